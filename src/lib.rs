@@ -1,0 +1,1 @@
+//! An event loop with libuv's phases and Node's callback order.
