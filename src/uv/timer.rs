@@ -1,0 +1,304 @@
+//! Timers, and the timers phase.
+//!
+//! Timers with the same deadline share a first-in, first-out list. Taking the lists by deadline gives
+//! libuv's order: by deadline, then by start.
+
+use std::collections::VecDeque;
+use std::io;
+use std::time::Duration;
+
+use slab::Slab;
+
+use super::clock::whole_ms;
+use super::handle::{Flag, Header, extends};
+use super::{Event, Handle, Kind, Loop, Phase, os_error};
+use crate::burst::SlabShrinker;
+use crate::callback::MutCallback;
+use crate::lists::{ListId, Lists};
+
+/// Calls back after a time, once or repeatedly. Times round up to whole milliseconds.
+///
+/// ```
+/// use phaseloop::uv::{Clock, Loop, RunMode};
+/// use std::time::Duration;
+///
+/// let lp = Loop::with_clock(Clock::Virtual)?;
+/// let (timer, period) = (lp.timer(), Duration::from_millis(100));
+/// timer.start(&lp, period, Some(period), move |lp| if lp.now_ms() == 300 { timer.stop(lp) })?;
+/// lp.run(RunMode::Default)?;
+/// assert_eq!(lp.now_ms(), 300);
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Timer(Handle);
+extends!(Timer => Handle);
+
+pub(super) struct Slot {
+    header: Header,
+    repeat_ms: u64,
+    callback: Callback,
+}
+
+/// Absent before the first start, and while it runs.
+type Callback = Option<MutCallback<Loop>>;
+
+pub(super) struct Timers {
+    slots: Slab<Slot>,
+    by_deadline: Lists<()>,
+    /// The lists that this timers phase has collected.
+    due: VecDeque<ListId>,
+    firing: Option<Handle>,
+    /// Emptied lists stay, since their deadline is often used again, until there are this many lists.
+    sweep_at: usize,
+    shrinker: SlabShrinker,
+}
+
+impl Loop {
+    /// Makes a timer that is not started.
+    #[inline]
+    pub fn timer(&self) -> Timer {
+        let header = self.table.new_header();
+        let key = self.timers.borrow_mut().slots.insert(Slot { header, repeat_ms: 0, callback: None });
+        Timer(Handle::of_timer(key, header))
+    }
+}
+
+impl Timer {
+    /// Calls `callback` once `timeout` has passed since the [cached time](Loop::now), and then every `repeat`.
+    ///
+    /// Starting an active timer restarts it. A zero `repeat` is the same as none.
+    ///
+    /// # Errors
+    /// `EINVAL` if the timer is closing.
+    #[inline]
+    pub fn start(
+        self,
+        lp: &Loop,
+        timeout: Duration,
+        repeat: Option<Duration>,
+        callback: impl FnMut(&Loop) + 'static,
+    ) -> io::Result<()> {
+        let callback = MutCallback::new(callback);
+        let mut timers = lp.timers.borrow_mut();
+        let slot = timers.open_slot(self.0)?;
+        slot.header.set(Flag::Active, true, &lp.table.keeping_alive);
+        slot.repeat_ms = repeat.map_or(0, whole_ms);
+        let replaced = slot.callback.replace(callback);
+        timers.schedule(self.key(), lp.now_ms().saturating_add(whole_ms(timeout)));
+        // What the old callback captured may call the loop as it drops.
+        drop(timers);
+        drop(replaced);
+        Ok(())
+    }
+
+    /// Stops the timer, even if this timers phase has found it due. It keeps its callback for [`again`](Timer::again).
+    #[inline]
+    pub fn stop(self, lp: &Loop) {
+        lp.stop_timer(self.0);
+    }
+
+    /// Restarts the timer with its repeat as the timeout. Without a repeat it does nothing.
+    ///
+    /// # Errors
+    /// `EINVAL` if the timer was never started, or is closing.
+    #[inline]
+    pub fn again(self, lp: &Loop) -> io::Result<()> {
+        let mut timers = lp.timers.borrow_mut();
+        let is_firing = timers.firing == Some(self.0);
+        let slot = timers.open_slot(self.0)?;
+        if slot.callback.is_none() && !is_firing {
+            return Err(os_error(libc::EINVAL));
+        }
+        if slot.repeat_ms > 0 {
+            slot.header.set(Flag::Active, true, &lp.table.keeping_alive);
+            let deadline = lp.now_ms().saturating_add(slot.repeat_ms);
+            timers.schedule(self.key(), deadline);
+        }
+        Ok(())
+    }
+
+    /// The time between firings.
+    pub fn repeat(self, lp: &Loop) -> Option<Duration> {
+        lp.timers
+            .borrow_mut()
+            .slot(self.0)
+            .map(|slot| slot.repeat_ms)
+            .filter(|&ms| ms > 0)
+            .map(Duration::from_millis)
+    }
+
+    /// Changes the repeat. The next firing is already scheduled, so this applies to the one after.
+    pub fn set_repeat(self, lp: &Loop, repeat: Option<Duration>) {
+        if let Some(slot) = lp.timers.borrow_mut().slot(self.0) {
+            slot.repeat_ms = repeat.map_or(0, whole_ms);
+        }
+    }
+
+    /// The time from the cached time to the deadline. Zero if the timer is overdue or not active.
+    pub fn due_in(self, lp: &Loop) -> Duration {
+        let mut timers = lp.timers.borrow_mut();
+        let list = timers.slot(self.0).is_some().then(|| timers.by_deadline.list_of(self.key())).flatten();
+        let deadline = list.map_or(0, |list| timers.by_deadline.number(list));
+        Duration::from_millis(deadline.saturating_sub(lp.now_ms()))
+    }
+}
+
+impl Loop {
+    #[inline]
+    pub(super) fn stop_timer(&self, handle: Handle) {
+        let mut timers = self.timers.borrow_mut();
+        if let Some(slot) = timers.slot(handle) {
+            slot.header.set(Flag::Active, false, &self.table.keeping_alive);
+            timers.by_deadline.remove(handle.key());
+        }
+    }
+
+    /// Collects first and calls afterwards, so that a timer started by a callback waits for the next phase.
+    #[inline]
+    pub(super) fn run_timers(&self) {
+        self.enter_phase(Phase::Timers);
+        if self.timers.borrow_mut().collect_due(self.now_ms()) {
+            self.fire_due_timers();
+        }
+    }
+
+    fn fire_due_timers(&self) {
+        while let Some(mut firing) = self.next_due_timer() {
+            self.emit(|| Event::Turn(firing.handle, Kind::Timer));
+            if let Some(callback) = &mut firing.callback {
+                callback.call(self);
+            }
+        }
+    }
+
+    /// A repeating timer is restarted before its callback, and any other is inactive in it.
+    #[inline]
+    fn next_due_timer(&self) -> Option<Firing<'_>> {
+        let timers = &mut *self.timers.borrow_mut();
+        let key = timers.pop_due()?;
+        let slot = &mut timers.slots[key];
+        let (handle, callback) = (Handle::of_timer(key, slot.header), slot.callback.take());
+        match slot.repeat_ms {
+            0 => slot.header.set(Flag::Active, false, &self.table.keeping_alive),
+            repeat_ms => timers.schedule(key, self.now_ms().saturating_add(repeat_ms)),
+        }
+        timers.firing = Some(handle);
+        Some(Firing { lp: self, handle, callback })
+    }
+}
+
+/// A callback out of its slot. It goes back, also after a panic, unless the timer got a new one.
+struct Firing<'a> {
+    lp: &'a Loop,
+    handle: Handle,
+    callback: Callback,
+}
+
+impl Drop for Firing<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        let mut timers = self.lp.timers.borrow_mut();
+        timers.firing = None;
+        // A slot is freed only in the close phase, so it is still this timer's.
+        let home = &mut timers.slots[self.handle.key()].callback;
+        if home.is_none() {
+            *home = self.callback.take();
+        }
+    }
+}
+
+impl Timers {
+    const FEWEST_LISTS_TO_SWEEP: usize = 64;
+
+    pub(super) fn new() -> Timers {
+        Timers {
+            slots: Slab::new(),
+            by_deadline: Lists::new(),
+            due: VecDeque::new(),
+            firing: None,
+            sweep_at: Timers::FEWEST_LISTS_TO_SWEEP,
+            shrinker: SlabShrinker::new(),
+        }
+    }
+
+    #[inline]
+    fn slot(&mut self, handle: Handle) -> Option<&mut Slot> {
+        self.slots.get_mut(handle.key()).filter(|slot| handle.owns(slot.header))
+    }
+
+    #[inline]
+    fn open_slot(&mut self, handle: Handle) -> io::Result<&mut Slot> {
+        self.slot(handle).filter(|slot| !slot.header.has(Flag::Closing)).ok_or_else(|| os_error(libc::EINVAL))
+    }
+
+    #[inline]
+    pub(super) fn header(&mut self, handle: Handle) -> Option<&mut Header> {
+        self.slot(handle).map(|slot| &mut slot.header)
+    }
+
+    pub(super) fn remove(&mut self, handle: Handle) -> Slot {
+        self.slots.remove(handle.key())
+    }
+
+    #[inline]
+    fn schedule(&mut self, key: usize, deadline: u64) {
+        self.by_deadline.remove(key);
+        let list = self.by_deadline.find(deadline).unwrap_or_else(|| self.new_list(deadline));
+        self.by_deadline.push_back(list, key);
+    }
+
+    #[inline(never)]
+    fn new_list(&mut self, deadline: u64) -> ListId {
+        if self.by_deadline.filed_count() >= self.sweep_at {
+            self.by_deadline.discard_empty();
+            self.sweep_at = self.by_deadline.filed_count() * 2 + Timers::FEWEST_LISTS_TO_SWEEP;
+        }
+        self.by_deadline.create(deadline, ())
+    }
+
+    /// The earliest deadline of an active timer.
+    pub(super) fn next_deadline(&mut self) -> Option<u64> {
+        if !self.due.is_empty() {
+            return Some(0);
+        }
+        loop {
+            let (deadline, list) = self.by_deadline.lowest()?;
+            if self.by_deadline.front(list).is_some() {
+                return Some(deadline);
+            }
+            self.by_deadline.unfile(list);
+            self.by_deadline.discard(list);
+        }
+    }
+
+    /// Returns whether there is anything to fire.
+    #[inline]
+    fn collect_due(&mut self, now_ms: u64) -> bool {
+        while let Some((_, list)) = self.by_deadline.lowest().filter(|&(deadline, _)| deadline <= now_ms) {
+            self.by_deadline.unfile(list);
+            self.due.push_back(list);
+        }
+        !self.due.is_empty()
+    }
+
+    #[inline]
+    fn pop_due(&mut self) -> Option<usize> {
+        loop {
+            let list = *self.due.front()?;
+            if let Some(key) = self.by_deadline.front(list) {
+                self.by_deadline.remove(key);
+                return Some(key);
+            }
+            self.due.pop_front();
+            self.by_deadline.discard(list);
+        }
+    }
+
+    pub(super) fn shrink(&mut self) {
+        if self.shrinker.shrink(&mut self.slots) {
+            self.by_deadline.discard_empty();
+            self.by_deadline.shrink_to(self.slots.capacity());
+            self.due.shrink_to_fit();
+        }
+    }
+}
