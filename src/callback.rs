@@ -176,6 +176,7 @@ mod tests {
             count
         });
         assert_eq!(callback.call(&1), 1);
-        assert_eq!(Box::new(callback).call(&2), 3);
+        let mut moved = Box::new(callback);
+        assert_eq!(moved.call(&2), 3);
     }
 }

@@ -1,10 +1,11 @@
 //! What all handles share: an id, and the flags that decide whether the loop is alive.
 
 use std::cell::Cell;
-use std::fmt;
 use std::num::NonZeroU32;
+use std::os::fd::RawFd;
+use std::{fmt, io};
 
-use super::Loop;
+use super::{Loop, os_error};
 
 /// The kinds of handle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -110,6 +111,16 @@ impl Handle {
         } else {
             lp.table.driver(self).map(|driver| driver.kind())
         }
+    }
+
+    /// The handle's descriptor, which stays the handle's to close.
+    ///
+    /// # Errors
+    /// `EINVAL` for a kind that has none. `EBADF` if it has none yet, or is closing.
+    pub fn fileno(self, lp: &Loop) -> io::Result<RawFd> {
+        let driver = lp.table.driver(self).ok_or_else(|| os_error(libc::EINVAL))?;
+        let fd = driver.fileno()?;
+        if self.is_closing(lp) { Err(os_error(libc::EBADF)) } else { Ok(fd) }
     }
 
     #[inline]

@@ -22,6 +22,7 @@ mod bell;
 mod choices;
 mod clock;
 mod close;
+mod error;
 mod event_loop;
 mod handle;
 mod listener;
@@ -38,6 +39,7 @@ mod watcher;
 
 pub use choices::{Choices, ClockRead, PoolChoice};
 pub use clock::Clock;
+pub use error::{ErrorCode, error_message, error_name};
 pub use event_loop::{Loop, RunMode};
 pub use handle::{Handle, Kind};
 pub use observer::{Event, Phase};

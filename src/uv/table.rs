@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::io;
+use std::os::fd::RawFd;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -19,6 +20,11 @@ use crate::burst::SlabShrinker;
 /// The loop clones the `Rc` before it calls a method, so nothing is borrowed while user code runs.
 pub(super) trait Driver: Any {
     fn kind(&self) -> Kind;
+
+    /// The descriptor, or `EBADF` while there is none. The default is for kinds that never have one.
+    fn fileno(&self) -> io::Result<RawFd> {
+        Err(os_error(libc::EINVAL))
+    }
 
     /// Poll phase: `ready` is what the kernel has reported since the last turn, which is nothing after
     /// a bare [`Loop::mark_ready`]. Returns whether a callback ran; if none did, poll sleeps on.

@@ -1,0 +1,6 @@
+//! libuv's own tests, under their own names, one module for each area. `docs/libuv.md` lists those left out.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod errors;

@@ -1,0 +1,43 @@
+//! What the test targets share. Each includes it with `#[path = "../support/mod.rs"] mod support;`.
+
+// No one target uses all of it.
+#![allow(dead_code, unused_imports, unused_macros)]
+
+mod example;
+mod helper;
+mod isolation;
+mod record;
+mod resources;
+mod watchdog;
+
+use std::fmt::Debug;
+use std::io;
+use std::time::Duration;
+
+pub use example::{Server, example};
+pub use helper::Helper;
+pub(crate) use helper::helper;
+pub use isolation::{isolated, isolated_network, isolated_with};
+pub use record::{Count, Log};
+pub use resources::{
+    BlockedPool, Scratch, cpu_time, exhaust_fds, is_root, open_fds, resident_bytes, set_fd_limit,
+};
+pub use watchdog::watchdog;
+
+/// What a test returns, so that it can use `?`.
+pub type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+pub const fn ms(milliseconds: u64) -> Duration {
+    Duration::from_millis(milliseconds)
+}
+
+/// libuv's name for the error of a call that must fail.
+#[track_caller]
+pub fn failure<T: Debug>(result: io::Result<T>) -> &'static str {
+    phaseloop::uv::error_name(&result.expect_err("the call should have failed"))
+}
+
+/// The harness names each test's thread after the test.
+fn test_name() -> String {
+    std::thread::current().name().expect("called on a test's own thread").to_owned()
+}
