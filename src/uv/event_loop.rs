@@ -9,6 +9,7 @@ use super::observer::Observer;
 use super::pending::Pending;
 use super::poller::Poller;
 use super::pool::Requests;
+use super::stream::Streams;
 use super::table::Table;
 use super::timer::Timers;
 use super::wake::Wakes;
@@ -43,6 +44,7 @@ pub struct Loop {
     pub(super) table: Table,
     pub(super) wakes: Wakes,
     pub(super) requests: Requests,
+    pub(super) streams: Streams,
     pub(super) observer: Observer,
     pub(super) poller: Poller,
     running: Cell<bool>,
@@ -118,6 +120,7 @@ impl Loop {
             table: Table::new(),
             wakes: Wakes::default(),
             requests: Requests::new(poller.bell()),
+            streams: Streams::new(),
             observer: Observer::default(),
             poller,
             running: Cell::new(false),

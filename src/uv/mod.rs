@@ -25,12 +25,14 @@ mod close;
 mod error;
 mod event_loop;
 mod handle;
+mod handle_fd;
 mod listener;
 mod observer;
 mod pending;
 mod poll_phase;
 mod poller;
 mod pool;
+mod stream;
 mod sys;
 mod table;
 mod timer;
@@ -44,6 +46,10 @@ pub use event_loop::{Loop, RunMode};
 pub use handle::{Handle, Kind};
 pub use observer::{Event, Phase};
 pub use pool::{Work, WorkError};
+pub use stream::{
+    FdKind, Incoming, IpFamily, KeepAlive, Pipe, SocketAccess, Stream, Tcp, TcpBindOptions, Tty, TtyMode,
+    WindowSize,
+};
 pub use timer::Timer;
 pub use wake::{Wake, WakeSender};
 pub use watcher::Watcher;

@@ -134,8 +134,13 @@ impl Loop {
 
     /// Must come before the descriptor is closed: a duplicate of it would keep the events coming.
     pub(super) fn deregister(&self, source: &mut dyn Source) -> io::Result<()> {
-        self.poller.sources.set(self.poller.sources.get() - 1);
+        self.forget_source();
         self.poller.poll.borrow().registry().deregister(source)
+    }
+
+    /// Saves `deregister`'s system call, for a descriptor that has no duplicate and is about to be closed.
+    pub(super) fn forget_source(&self) {
+        self.poller.sources.set(self.poller.sources.get() - 1);
     }
 
     /// Gives the handle one turn in the next poll, which then does not wait.

@@ -1,5 +1,9 @@
 //! System calls that neither the standard library nor mio offers, and all that differs by platform.
 
+pub(super) mod backlog;
+pub(super) mod stream;
+pub(super) mod terminal;
+
 /// The monotonic clock. Called directly, since `Instant` arithmetic would add a third to each read.
 #[inline]
 pub(super) fn monotonic_ns() -> u64 {
