@@ -9,6 +9,14 @@ pub(crate) fn is_oversized(len: usize, capacity: usize) -> bool {
     capacity > ALWAYS_KEPT && len < capacity / 8
 }
 
+/// Shrinks a queue after a burst.
+#[inline]
+pub(crate) fn shrink_queue<T>(queue: &mut std::collections::VecDeque<T>) {
+    if is_oversized(queue.len(), queue.capacity()) {
+        queue.shrink_to_fit();
+    }
+}
+
 /// Shrinks a slab after a burst.
 ///
 /// A slab cannot shrink below its highest key, and trying costs a pass over it. So a try that leaves

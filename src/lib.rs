@@ -2,6 +2,6 @@
 
 mod burst;
 mod callback;
-#[allow(dead_code)]
 mod lists;
+pub mod node;
 pub mod uv;

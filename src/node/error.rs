@@ -1,0 +1,100 @@
+//! What a callback throws, and what a promise rejects with.
+
+use std::error::Error as StdError;
+use std::fmt;
+use std::rc::Rc;
+
+/// A result whose error is thrown.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// Any error, or a message. It is cheap to clone, since a rejection may reach many handlers.
+///
+/// ```
+/// use phaseloop::node::Error;
+/// use std::io;
+///
+/// assert_eq!(Error::from("no route").to_string(), "no route");
+/// let error = Error::from(io::Error::from(io::ErrorKind::NotFound));
+/// assert_eq!(error.downcast_ref::<io::Error>().unwrap().kind(), io::ErrorKind::NotFound);
+/// ```
+// The box keeps the pointer thin, so that a `Result<()>` is one register.
+#[allow(clippy::redundant_allocation)]
+#[derive(Clone)]
+pub struct Error(Rc<Box<dyn StdError>>);
+
+impl Error {
+    /// The error that this was made from, if it is an `E`.
+    pub fn downcast_ref<E: StdError + 'static>(&self) -> Option<&E> {
+        self.0.downcast_ref()
+    }
+
+    /// The error that this was made from.
+    pub fn as_std(&self) -> &(dyn StdError + 'static) {
+        &**self.0
+    }
+
+    /// Whether both are clones of one error.
+    pub fn is_same(&self, other: &Error) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl<E: Into<Box<dyn StdError>>> From<E> for Error {
+    fn from(error: E) -> Error {
+        Error(Rc::new(error.into()))
+    }
+}
+
+/// The alternate form, `{:#}`, adds the chain of causes.
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.0)?;
+        let first_cause = self.0.source().filter(|_| f.alternate());
+        std::iter::successors(first_cause, |&cause| cause.source())
+            .try_for_each(|cause| write!(f, ": {cause}"))
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self:#}")
+    }
+}
+
+/// What a callback may return: nothing, or a [`Result`] whose error is thrown.
+pub trait Outcome {
+    /// `Err` if the callback threw.
+    fn into_result(self) -> Result;
+}
+
+impl Outcome for () {
+    #[inline]
+    fn into_result(self) -> Result {
+        Ok(())
+    }
+}
+
+impl Outcome for Result {
+    #[inline]
+    fn into_result(self) -> Result {
+        self
+    }
+}
+
+/// For a callback that always exits or panics.
+impl Outcome for <fn() -> ! as never::Returns>::Output {
+    fn into_result(self) -> Result {
+        self
+    }
+}
+
+/// Stable Rust can name the never type only as what a function returns.
+mod never {
+    pub trait Returns {
+        type Output;
+    }
+
+    impl<T> Returns for fn() -> T {
+        type Output = T;
+    }
+}

@@ -1,0 +1,119 @@
+//! The process: its events, its exit code, and how a run ends early.
+//!
+//! ```
+//! use phaseloop::node::{self, process, set_immediate};
+//!
+//! let exit = node::run_virtual(|| {
+//!     process::on_uncaught_exception(|error| {
+//!         eprintln!("{error}");
+//!         process::set_exit_code(3);
+//!     });
+//!     set_immediate(|| Err("lost the connection".into()));
+//! });
+//! assert_eq!(exit.code, 3);
+//! ```
+
+mod ending;
+mod listeners;
+
+use std::cell::Cell;
+
+pub(super) use self::ending::Ended;
+pub use self::ending::{abort, exit, try_exit};
+pub use self::listeners::ListenerId;
+use self::listeners::Listeners;
+use super::{Error, Outcome, state};
+
+pub(super) struct Process {
+    pub(super) uncaught_exception: Listeners<Error>,
+    pub(super) unhandled_rejection: Listeners<Error>,
+    pub(super) rejection_handled: Listeners<Error>,
+    pub(super) before_exit: Listeners<i32>,
+    pub(super) exit: Listeners<i32>,
+    pub(super) exit_code: Cell<Option<i32>>,
+    exiting: Cell<bool>,
+    /// How the run ended, while the stack unwinds to the runtime.
+    pub(super) early_exit: Cell<Option<super::Exit>>,
+}
+
+impl Process {
+    pub(super) const fn new() -> Process {
+        Process {
+            uncaught_exception: Listeners::new(),
+            unhandled_rejection: Listeners::new(),
+            rejection_handled: Listeners::new(),
+            before_exit: Listeners::new(),
+            exit: Listeners::new(),
+            exit_code: Cell::new(None),
+            exiting: Cell::new(false),
+            early_exit: Cell::new(None),
+        }
+    }
+
+    #[inline]
+    pub(super) fn is_exiting(&self) -> bool {
+        self.exiting.get()
+    }
+
+    pub(super) fn code(&self) -> i32 {
+        self.exit_code.get().unwrap_or(0)
+    }
+
+    fn remove_listeners(&self, which: impl Fn(ListenerId) -> bool + Copy) {
+        for listeners in [&self.uncaught_exception, &self.unhandled_rejection, &self.rejection_handled] {
+            listeners.remove(which);
+        }
+        self.before_exit.remove(which);
+        self.exit.remove(which);
+    }
+
+    pub(super) fn reset(&self) {
+        self.remove_listeners(|_| true);
+        self.exit_code.set(None);
+        self.exiting.set(false);
+    }
+}
+
+/// Handles errors that nothing caught, so that they no longer end the run.
+///
+/// The listener runs in the context of the callback that threw. If it throws too, the run ends with code 7.
+pub fn on_uncaught_exception<O: Outcome>(listener: impl FnMut(&Error) -> O + 'static) -> ListenerId {
+    state::with_running(|rt| rt.process.uncaught_exception.add(listener))
+}
+
+/// Hears of promises that are still rejected without a handler at the end of a drain.
+///
+/// With no such listener, each is an uncaught exception.
+pub fn on_unhandled_rejection<O: Outcome>(listener: impl FnMut(&Error) -> O + 'static) -> ListenerId {
+    state::with_running(|rt| rt.process.unhandled_rejection.add(listener))
+}
+
+/// Hears of promises that got a handler after they were reported as unhandled.
+pub fn on_rejection_handled<O: Outcome>(listener: impl FnMut(&Error) -> O + 'static) -> ListenerId {
+    state::with_running(|rt| rt.process.rejection_handled.add(listener))
+}
+
+/// Hears, with the exit code so far, that the loop has run dry. New work starts it again.
+pub fn on_before_exit<O: Outcome>(mut listener: impl FnMut(i32) -> O + 'static) -> ListenerId {
+    state::with_running(|rt| rt.process.before_exit.add(move |&code| listener(code)))
+}
+
+/// Hears, with the exit code, that the run is ending. The loop does not turn again.
+pub fn on_exit<O: Outcome>(mut listener: impl FnMut(i32) -> O + 'static) -> ListenerId {
+    state::with_running(|rt| rt.process.exit.add(move |&code| listener(code)))
+}
+
+/// Removes a listener of any of these events.
+pub fn off(listener: ListenerId) {
+    state::with(|rt| rt.process.remove_listeners(|id| id == listener));
+}
+
+/// Sets the code that the run will end with: `process.exitCode`.
+pub fn set_exit_code(code: i32) {
+    state::with_running(|rt| rt.process.exit_code.set(Some(code)));
+}
+
+/// The code that the run would end with now.
+pub fn exit_code() -> i32 {
+    state::with_running(|rt| rt.process.code())
+}

@@ -1,0 +1,107 @@
+//! Resolving one promise with another: a job to subscribe, and a job to pass the outcome on.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::panic::Location;
+use std::rc::Rc;
+
+use super::Promise;
+use super::abandon::{Abandon, Registration};
+use super::settlement::{Reaction, Settler};
+use crate::node::context::Scope;
+use crate::node::hooks::PROMISE;
+use crate::node::observer::{Event, Job};
+use crate::node::queues::PromiseJob;
+use crate::node::state::State;
+
+/// The rejection of a promise that was resolved with itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ChainingCycle;
+
+impl fmt::Display for ChainingCycle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a promise was resolved with itself")
+    }
+}
+
+impl std::error::Error for ChainingCycle {}
+
+struct Adoption<T: 'static> {
+    follower: Cell<Option<Settler<T>>>,
+    /// Held only while a job is queued.
+    leader: Cell<Option<Promise<T>>>,
+    is_subscribed: Cell<bool>,
+    scope: RefCell<Scope>,
+    registration: Cell<Option<Registration>>,
+}
+
+impl<T: Clone> Promise<T> {
+    pub(super) fn adopt(self, rt: &State, leader: Promise<T>) {
+        if self.is_same(&leader) {
+            return self.settle(rt, Err(ChainingCycle.into()));
+        }
+        let adoption = Rc::new(Adoption {
+            scope: RefCell::new(rt.context_as(self.0.core.resource())),
+            follower: Cell::new(Some(Settler(Some(self)))),
+            leader: Cell::new(Some(leader)),
+            is_subscribed: Cell::new(false),
+            registration: Cell::new(None),
+        });
+        adoption.registration.set(Some(Registration::new(rt, &adoption)));
+        adoption.queue(rt, Job::Adoption);
+    }
+}
+
+impl<T: Clone> Adoption<T> {
+    fn queue(self: Rc<Self>, rt: &State, job: Job) {
+        rt.emit(|| Event::JobQueued(self.scope.borrow().resource().unwrap_or_default().id, job));
+        rt.queue_job(self);
+    }
+
+    /// The specification subscribes with `then`, so hooks see one more promise.
+    fn subscribe_to(self: Rc<Self>, rt: &State, leader: &Promise<T>) {
+        self.scope.replace(if rt.is_plain() {
+            rt.current_context()
+        } else {
+            rt.new_tracked_scope(
+                PROMISE,
+                leader.0.core.resource().map(|leader| leader.id),
+                Location::caller(),
+            )
+        });
+        leader.subscribe(rt, self);
+    }
+}
+
+impl<T: Clone> Reaction<T> for Adoption<T> {
+    fn trigger(self: Rc<Self>, rt: &State, leader: &Promise<T>) {
+        self.leader.set(Some(leader.clone()));
+        self.queue(rt, Job::Forward);
+    }
+}
+
+impl<T: Clone> PromiseJob for Adoption<T> {
+    fn run(self: Rc<Self>, rt: &State) {
+        let Some(leader) = self.leader.take() else { return };
+        rt.run_in(self.scope.take(), || {
+            if !self.is_subscribed.replace(true) {
+                self.subscribe_to(rt, &leader);
+            } else if let Some(follower) = self.follower.take() {
+                rt.ending(PROMISE, ());
+                follower.resolve(rt, leader.into_outcome().into());
+            }
+        });
+    }
+
+    fn abandon(&self) {
+        self.abandon_for_good();
+    }
+}
+
+impl<T> Abandon for Adoption<T> {
+    fn abandon_for_good(&self) {
+        self.registration.take();
+        self.follower.take();
+        self.leader.take();
+    }
+}

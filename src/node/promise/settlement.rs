@@ -1,0 +1,223 @@
+//! A promise's state, and the two things that change it: settling, and subscribing.
+//!
+//! Ownership runs forwards only. Whoever will settle a promise holds it; it holds its reactions; and
+//! they hold the promises that they will settle.
+
+use std::cell::RefCell;
+use std::mem;
+use std::rc::Rc;
+
+use super::{Promise, Resolution};
+use crate::node::hooks::{AsyncId, PROMISE};
+use crate::node::observer::Event;
+use crate::node::queues::PromiseJob;
+use crate::node::rejections::Unhandled;
+use crate::node::state::{self, State};
+use crate::node::tracking::{Caller, Resource};
+use crate::node::{Error, Result};
+
+/// A promise, in one allocation with whatever will settle it.
+pub(super) struct Node<T: 'static, S: ?Sized> {
+    pub(super) core: Core<T>,
+    pub(super) source: S,
+}
+
+/// The part of a [`Node`] that a [`Promise`] knows nothing about.
+pub(super) trait Source {}
+impl<S> Source for S {}
+
+/// Something that waits for a `Promise<T>`.
+pub(in crate::node) trait Reaction<T>: PromiseJob {
+    /// `promise` has settled. It queues a job, and runs no user code.
+    fn trigger(self: Rc<Self>, rt: &State, promise: &Promise<T>);
+}
+
+pub(super) enum Status<T: 'static> {
+    Pending,
+    Awaited(Rc<dyn Reaction<T>>),
+    AwaitedByMany(Vec<Rc<dyn Reaction<T>>>),
+    /// Pending for ever, since nothing is left that could settle it.
+    Abandoned,
+    Fulfilled(T),
+    Rejected(Error, Option<Rc<Unhandled>>),
+}
+
+impl<T> Status<T> {
+    #[inline]
+    pub(super) fn is_settled(&self) -> bool {
+        matches!(self, Status::Fulfilled(_) | Status::Rejected(..))
+    }
+
+    #[inline]
+    pub(super) fn outcome(&self) -> Option<Result<T>>
+    where
+        T: Clone,
+    {
+        match self {
+            Status::Fulfilled(value) => Some(Ok(value.clone())),
+            Status::Rejected(error, _) => Some(Err(error.clone())),
+            _ => None,
+        }
+    }
+}
+
+/// Reports `destroy` as its promise drops.
+pub(super) struct Identity(Resource);
+
+impl Drop for Identity {
+    fn drop(&mut self) {
+        state::with(|rt| rt.destroy(self.0.id, true));
+    }
+}
+
+pub(super) struct Core<T: 'static> {
+    pub(super) status: RefCell<Status<T>>,
+    identity: Option<Box<Identity>>,
+}
+
+impl<T> Core<T> {
+    #[inline]
+    pub(super) fn new(rt: &State, trigger: Option<AsyncId>, caller: Caller) -> Core<T> {
+        let identity =
+            (!rt.is_plain()).then(|| Box::new(Identity(rt.new_resource(PROMISE, trigger, caller))));
+        Core { status: RefCell::new(Status::Pending), identity }
+    }
+
+    #[inline]
+    pub(super) fn resource(&self) -> Option<Resource> {
+        self.identity.as_ref().map(|identity| identity.0)
+    }
+
+    /// Gives up on a promise that is still pending, and on all that waits for it.
+    pub(super) fn abandon(&self) {
+        if self.status.borrow().is_settled() {
+            return;
+        }
+        match self.status.replace(Status::Abandoned) {
+            Status::Awaited(reaction) => super::abandon::abandon_each([reaction as _]),
+            Status::AwaitedByMany(reactions) => {
+                super::abandon::abandon_each(reactions.into_iter().map(|job| job as _))
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Only a panic drops a promise that something still waits for. The chain behind it must not drop recursively.
+impl<T> Drop for Core<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if matches!(self.status.get_mut(), Status::Awaited(_) | Status::AwaitedByMany(_)) {
+            self.abandon();
+        }
+    }
+}
+
+impl<T: Clone> Promise<T> {
+    #[inline]
+    pub(super) fn resolve_with(self, rt: &State, resolution: Resolution<T>) {
+        match resolution {
+            Resolution::Fulfill(value) => self.settle(rt, Ok(value)),
+            Resolution::Reject(error) => self.settle(rt, Err(error)),
+            Resolution::Adopt(other) => self.adopt(rt, other),
+        }
+    }
+
+    /// The outcome of a settled promise. Its last holder takes the value, and any other a clone.
+    #[inline]
+    pub(super) fn into_outcome(self) -> Result<T> {
+        let status = &self.0.core.status;
+        if mem::needs_drop::<T>() && Rc::strong_count(&self.0) == 1 {
+            return match status.replace(Status::Abandoned) {
+                Status::Fulfilled(value) => Ok(value),
+                status => status.outcome().expect("the promise has settled"),
+            };
+        }
+        status.borrow().outcome().expect("the promise has settled")
+    }
+}
+
+impl<T> Promise<T> {
+    #[inline]
+    pub(super) fn settle(&self, rt: &State, outcome: Result<T>) {
+        let core = &self.0.core;
+        rt.emit(|| Event::Settled(self.async_id(), outcome.as_ref().err()));
+        let settled = outcome.map_or_else(|error| self.rejected(rt, error), Status::Fulfilled);
+        match core.status.replace(settled) {
+            Status::Awaited(reaction) => reaction.trigger(rt, self),
+            Status::AwaitedByMany(reactions) => {
+                reactions.into_iter().for_each(|reaction| reaction.trigger(rt, self))
+            }
+            // It holds nothing, and skipping its drop spares the common case a call.
+            pending => mem::forget(pending),
+        }
+    }
+
+    #[cold]
+    fn rejected(&self, rt: &State, error: Error) -> Status<T> {
+        let has_no_handler = matches!(*self.0.core.status.borrow(), Status::Pending);
+        let resource = self.0.core.resource().unwrap_or_default();
+        Status::Rejected(error.clone(), has_no_handler.then(|| rt.note_unhandled(resource, error)))
+    }
+
+    #[inline]
+    pub(super) fn subscribe<R: Reaction<T> + 'static>(&self, rt: &State, reaction: Rc<R>) {
+        let mut status = self.0.core.status.borrow_mut();
+        match &mut *status {
+            Status::Pending => mem::forget(mem::replace(&mut *status, Status::Awaited(reaction))),
+            Status::Fulfilled(_) => {
+                drop(status);
+                reaction.trigger(rt, self);
+            }
+            _ => {
+                drop(status);
+                self.subscribe_slowly(rt, reaction);
+            }
+        }
+    }
+
+    fn subscribe_slowly(&self, rt: &State, reaction: Rc<dyn Reaction<T>>) {
+        let mut status = self.0.core.status.borrow_mut();
+        match &mut *status {
+            Status::Awaited(first) => *status = Status::AwaitedByMany(vec![first.clone(), reaction]),
+            Status::AwaitedByMany(reactions) => reactions.push(reaction),
+            Status::Rejected(_, unhandled) => {
+                let unhandled = unhandled.take();
+                drop(status);
+                unhandled.into_iter().for_each(|unhandled| rt.note_handled(unhandled));
+                reaction.trigger(rt, self);
+            }
+            _ => {
+                drop(status);
+                super::abandon::abandon_each([reaction as _]);
+            }
+        }
+    }
+}
+
+/// The one right to resolve a promise. Dropping it unused abandons the promise.
+pub(in crate::node) struct Settler<T: 'static>(pub(super) Option<Promise<T>>);
+
+impl<T: Clone> Settler<T> {
+    #[inline]
+    pub(in crate::node) fn new(rt: &State, caller: Caller) -> (Promise<T>, Settler<T>) {
+        let promise = Promise::pending(Core::new(rt, None, caller));
+        (promise.clone(), Settler(Some(promise)))
+    }
+
+    #[inline]
+    pub(in crate::node) fn resolve(mut self, rt: &State, resolution: Resolution<T>) {
+        if let Some(promise) = self.0.take() {
+            promise.resolve_with(rt, resolution);
+        }
+    }
+}
+
+impl<T> Drop for Settler<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(promise) = &self.0 {
+            promise.0.core.abandon();
+        }
+    }
+}
