@@ -2,6 +2,8 @@
 
 mod burst;
 mod callback;
+#[cfg(feature = "cli")]
+pub mod lab;
 mod lists;
 pub mod node;
 pub mod uv;

@@ -1,0 +1,43 @@
+//! The `phaseloop` command.
+
+mod export;
+mod failure;
+mod input;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use failure::Outcome;
+use phaseloop::lab::scenario::Limits;
+
+/// Runs callbacks in Node's order on a real event loop, and shows why each ran when it did.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    limits: Limits,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Export(export::Export),
+}
+
+impl Command {
+    fn execute(self, limits: &Limits) -> Outcome {
+        match self {
+            Self::Export(command) => command.execute(limits),
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, limits } = Arguments::parse();
+    limits.with_stack(|| command.execute(&limits).unwrap_or_else(failure::report)).unwrap_or_else(|error| {
+        failure::report(
+            format!("cannot reserve a stack for these limits of nesting and call depth: {error}").into(),
+        )
+    })
+}

@@ -1,0 +1,3 @@
+//! Tools for teaching and testing callback order, built on the public API of the two layers below.
+
+pub mod scenario;

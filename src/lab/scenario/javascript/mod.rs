@@ -1,0 +1,117 @@
+//! Translates a scenario into the JavaScript that it means, written as a person would write it.
+
+mod actions;
+mod helpers;
+mod names;
+mod statements;
+
+use std::collections::{BTreeSet, HashMap};
+
+pub use helpers::Helper;
+use names::Names;
+
+use super::check::Bindings;
+use super::{Mode, Scenario, Span};
+
+/// How the JavaScript prints.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Printing {
+    /// `console.log`, for people to read. In Node it makes async resources, and its first call takes milliseconds.
+    Console,
+    /// `fs.writeSync`, which disturbs nothing.
+    WriteSync,
+}
+
+/// A scenario as JavaScript.
+#[derive(Debug, Clone)]
+pub struct Translation {
+    /// A whole program. Save it as `.mjs` if the scenario is a module, and as `.cjs` if not.
+    pub text: String,
+    lines: HashMap<u32, u32>,
+}
+
+impl Translation {
+    /// The line of [`text`](Self::text), from 1, for the statement, action, link or function that starts at `span`.
+    pub fn line(&self, span: Span) -> Option<u32> {
+        self.lines.get(&span.start).copied()
+    }
+
+    /// Pairs of a line of the scenario and the first line of [`text`](Self::text) that comes from it, in order.
+    pub fn line_pairs(&self, scenario: &Scenario) -> Vec<(u32, u32)> {
+        let pair = |(&start, &line)| (scenario.source().line(Span { start, end: start }), line);
+        let mut pairs: Vec<_> = self.lines.iter().map(pair).collect();
+        pairs.sort_unstable();
+        pairs.dedup_by_key(|pair| pair.0);
+        pairs
+    }
+}
+
+pub(super) fn translate(scenario: &Scenario, printing: Printing) -> Translation {
+    let bindings = &*scenario.bindings;
+    let mut writer = Writer {
+        bindings,
+        names: Names::new(bindings),
+        mode: scenario.mode,
+        printing: if bindings.uses.hooks { Printing::WriteSync } else { printing },
+        helpers: BTreeSet::new(),
+        text: String::new(),
+        line: 1,
+        indent: 0,
+        lines: HashMap::new(),
+    };
+    for statement in scenario.statements() {
+        writer.statement(statement);
+        writer.new_line();
+    }
+    let preamble = writer.preamble();
+    let shift = preamble.matches('\n').count() as u32;
+    writer.lines.values_mut().for_each(|line| *line += shift);
+    Translation { text: preamble + &writer.text, lines: writer.lines }
+}
+
+struct Writer<'a> {
+    bindings: &'a Bindings,
+    names: Names,
+    mode: Mode,
+    printing: Printing,
+    helpers: BTreeSet<Helper>,
+    text: String,
+    line: u32,
+    indent: usize,
+    lines: HashMap<u32, u32>,
+}
+
+impl Writer<'_> {
+    fn new_line(&mut self) {
+        self.text.push('\n');
+        // Deeper indentation would not help a reader, and would make the text grow with the square of the depth.
+        self.text.extend(std::iter::repeat_n("  ", self.indent.min(50)));
+        self.line += 1;
+    }
+
+    fn mark(&mut self, span: Span) {
+        self.lines.entry(span.start).or_insert(self.line);
+    }
+
+    /// Notes that the program needs `helper`, and returns its name.
+    fn helper(&mut self, helper: Helper) -> &'static str {
+        if self.helpers.insert(helper) {
+            helper.needs().iter().for_each(|&needed| _ = self.helper(needed));
+        }
+        helper.name()
+    }
+
+    fn preamble(&self) -> String {
+        let mut lines: Vec<String> = self.helpers.iter().map(|helper| helper.code(self.mode)).collect();
+        match self.mode {
+            Mode::Module if !lines.first().is_some_and(|line| line.starts_with("import ")) => {
+                lines.insert(0, "export {}; // This file is an ES module.".to_owned());
+            }
+            Mode::Script if self.bindings.uses.block_routines => lines.insert(0, "'use strict';".to_owned()),
+            _ => {}
+        }
+        let globals = self.names.globals(self.bindings);
+        lines.extend(globals.chunks(8).map(|names| format!("let {};", names.join(", "))));
+        if lines.is_empty() { String::new() } else { lines.join("\n") + "\n\n" }
+    }
+}

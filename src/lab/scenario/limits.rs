@@ -1,0 +1,105 @@
+//! How much a scenario may ask for.
+
+use std::{io, panic, thread};
+
+use super::Mistake;
+
+/// Bounds on reading and running one scenario. The defaults are far above real use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::Args)]
+#[command(next_help_heading = "Limits", about = None, long_about = None)]
+pub struct Limits {
+    /// Size of the file, in bytes
+    #[arg(long = "max-file-size", value_name = "BYTES", global = true, default_value_t = Self::DEFAULT.file_size)]
+    pub file_size: u64,
+    /// Blocks and expressions written inside one another
+    #[arg(long = "max-nesting", value_name = "N", global = true, default_value_t = Self::DEFAULT.nesting)]
+    pub nesting: u64,
+    /// Calls and blocks running inside one another
+    #[arg(long = "max-call-depth", value_name = "N", global = true, default_value_t = Self::DEFAULT.call_depth)]
+    pub call_depth: u64,
+    /// Statements, operations and callbacks in one run
+    #[arg(long = "max-steps", value_name = "N", global = true, default_value_t = Self::DEFAULT.steps)]
+    pub steps: u64,
+    /// Callbacks that wait at the same time
+    #[arg(long = "max-queued", value_name = "N", global = true, default_value_t = Self::DEFAULT.queued)]
+    pub queued: u64,
+    /// Output of one run, in bytes
+    #[arg(long = "max-output", value_name = "BYTES", global = true, default_value_t = Self::DEFAULT.output)]
+    pub output: u64,
+}
+
+impl Limits {
+    const DEFAULT: Self = Self {
+        file_size: 16 << 20,
+        nesting: 1_000,
+        call_depth: 10_000,
+        steps: 5_000_000,
+        queued: 1_000_000,
+        output: 64 << 20,
+    };
+
+    /// The stack that a thread needs to read, print and run any scenario within these limits.
+    pub fn stack_size(&self) -> usize {
+        let bytes_per_level: u64 = if cfg!(debug_assertions) { 24 << 10 } else { 6 << 10 };
+        let levels = self.nesting.saturating_mul(8).max(self.call_depth).saturating_add(500);
+        usize::try_from(levels.saturating_mul(bytes_per_level))
+            .unwrap_or(usize::MAX)
+            .min(isize::MAX as usize / 2)
+    }
+
+    /// Runs `work` on a thread with a stack of [`stack_size`](Self::stack_size), of which only the used part
+    /// takes memory. Do all work on scenarios that others wrote inside one such call.
+    pub fn with_stack<T: Send>(&self, work: impl FnOnce() -> T + Send) -> io::Result<T> {
+        thread::scope(|scope| {
+            let worker = thread::Builder::new().stack_size(self.stack_size()).spawn_scoped(scope, work)?;
+            Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
+        })
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
+/// One of the [`Limits`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Limit {
+    /// [`Limits::file_size`].
+    FileSize,
+    /// [`Limits::nesting`].
+    Nesting,
+    /// [`Limits::call_depth`].
+    CallDepth,
+    /// [`Limits::steps`].
+    Steps,
+    /// [`Limits::queued`].
+    Queued,
+    /// [`Limits::output`].
+    Output,
+}
+
+impl Limit {
+    /// The refusal for passing this limit, which names the option that raises it.
+    pub fn passed(self, limits: &Limits) -> Mistake {
+        let (name, most, unit) = match self {
+            Self::FileSize => ("file-size", limits.file_size, "bytes"),
+            Self::Nesting => ("nesting", limits.nesting, "levels"),
+            Self::CallDepth => ("call-depth", limits.call_depth, "calls and blocks"),
+            Self::Steps => ("steps", limits.steps, "steps"),
+            Self::Queued => ("queued", limits.queued, "waiting callbacks"),
+            Self::Output => ("output", limits.output, "bytes"),
+        };
+        let noun = match self {
+            Self::Steps => "step".to_owned(),
+            Self::Queued => "queued work".to_owned(),
+            _ => name.replace('-', " "),
+        };
+        let mistake = Mistake::general(format!("the scenario passed the {noun} limit of {most} {unit}"));
+        Mistake {
+            limit: Some(self),
+            ..mistake.help(format!("if that is intended, raise it with --max-{name}"))
+        }
+    }
+}
