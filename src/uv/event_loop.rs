@@ -9,6 +9,7 @@ use super::observer::Observer;
 use super::pending::Pending;
 use super::poller::Poller;
 use super::pool::Requests;
+use super::signal::Audiences;
 use super::stream::Streams;
 use super::table::Table;
 use super::timer::Timers;
@@ -45,6 +46,8 @@ pub struct Loop {
     pub(super) wakes: Wakes,
     pub(super) requests: Requests,
     pub(super) streams: Streams,
+    pub(super) datagram_buffer: Cell<Vec<u8>>,
+    pub(super) audiences: Audiences,
     pub(super) observer: Observer,
     pub(super) poller: Poller,
     running: Cell<bool>,
@@ -121,6 +124,8 @@ impl Loop {
             wakes: Wakes::default(),
             requests: Requests::new(poller.bell()),
             streams: Streams::new(),
+            datagram_buffer: Cell::default(),
+            audiences: Audiences::default(),
             observer: Observer::default(),
             poller,
             running: Cell::new(false),

@@ -22,6 +22,7 @@ mod bell;
 mod choices;
 mod clock;
 mod close;
+mod dns;
 mod error;
 mod event_loop;
 mod handle;
@@ -29,28 +30,40 @@ mod handle_fd;
 mod listener;
 mod observer;
 mod pending;
+mod poll;
 mod poll_phase;
 mod poller;
 mod pool;
+mod process;
+mod signal;
+mod source;
 mod stream;
 mod sys;
 mod table;
 mod timer;
+mod udp;
 mod wake;
 mod watcher;
 
 pub use choices::{Choices, ClockRead, PoolChoice};
 pub use clock::Clock;
+pub use dns::{AddrInfo, Hints, NameFlags, NameInfo, Transport, getaddrinfo, getnameinfo};
 pub use error::{ErrorCode, error_message, error_name};
 pub use event_loop::{Loop, RunMode};
 pub use handle::{Handle, Kind};
+pub use mio;
 pub use observer::{Event, Phase};
+pub use poll::{Poll, PollEvents};
 pub use pool::{Work, WorkError};
+pub use process::{Command, Exit, Process, Stdio};
+pub use signal::{Signal, Signum, kill, kill_group};
+pub use source::Source;
 pub use stream::{
     FdKind, Incoming, IpFamily, KeepAlive, Pipe, SocketAccess, Stream, Tcp, TcpBindOptions, Tty, TtyMode,
     WindowSize,
 };
 pub use timer::Timer;
+pub use udp::{Datagram, Destination, ErrorReport, Interface, Membership, Received, Udp, UdpBindOptions};
 pub use wake::{Wake, WakeSender};
 pub use watcher::Watcher;
 

@@ -26,7 +26,7 @@ impl Loop {
                 Clock::Virtual => self.wait_virtually(timeout)?,
             }
             self.read_clock(ClockRead::AfterPoll);
-            let served = self.poller.has_news() && self.serve_news();
+            let served = self.poller.has_news() && self.serve_news()?;
             if served || timeout == Some(Duration::ZERO) || self.poll_timeout() == Some(Duration::ZERO) {
                 return Ok(());
             }
@@ -81,15 +81,21 @@ impl Loop {
     }
 
     /// Returns whether a callback ran.
-    fn serve_news(&self) -> bool {
+    fn serve_news(&self) -> io::Result<bool> {
+        if self.has_unnoticed_signals() {
+            self.notice_signals()?;
+        }
         let mut served = self.serve_queue(&self.poller.ready);
         if self.poller.bell.answer() {
             let unfinished = RingAgain(&self.poller.bell);
             served |= self.serve_completions();
             served |= self.serve_wakes();
-            mem::forget(unfinished);
+            // A signal that has come during this phase waits for the next.
+            if !self.has_unnoticed_signals() {
+                mem::forget(unfinished);
+            }
         }
-        served | self.serve_queue(&self.poller.ready_last)
+        Ok(served | self.serve_queue(&self.poller.ready_last))
     }
 
     /// Takes the queue as it stands, so a handle that always has more to do cannot hold the phase.
@@ -112,7 +118,7 @@ impl Loop {
     }
 }
 
-/// After a panic, the next poll serves what this one did not reach.
+/// Makes the next poll serve what this one did not reach, as after a panic.
 struct RingAgain<'a>(&'a Bell);
 
 impl Drop for RingAgain<'_> {

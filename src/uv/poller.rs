@@ -157,6 +157,20 @@ impl Loop {
         });
     }
 
+    /// The kernel will not repeat its event. So if a callback panics while the result is held, the handle
+    /// gets the rest of its turn in the next run.
+    pub(super) fn ready_again_on_panic(&self, handle: Handle, ready: Ready) -> impl Drop {
+        struct Guard<'a>(&'a Loop, Handle, Ready);
+        impl Drop for Guard<'_> {
+            fn drop(&mut self) {
+                if std::thread::panicking() {
+                    self.0.mark_ready(self.1, self.2);
+                }
+            }
+        }
+        Guard(self, handle, ready)
+    }
+
     /// Moves the kernel's events to the ready queue, without waiting.
     #[inline]
     pub(super) fn collect_events(&self) -> io::Result<()> {

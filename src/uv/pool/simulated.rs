@@ -64,6 +64,7 @@ impl Loop {
     fn has_virtual_news(&self) -> bool {
         !self.requests.finished.borrow().is_empty()
             || self.has_sent_wakes()
+            || self.has_unnoticed_signals()
             || self.poller.has_ready_handles()
     }
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 use std::io;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::os::fd::OwnedFd;
 use std::time::Duration;
 
@@ -47,6 +47,13 @@ pub enum IpFamily {
     V4,
     /// IPv6.
     V6,
+}
+
+impl IpFamily {
+    /// The version of an address.
+    pub fn of(address: IpAddr) -> IpFamily {
+        if address.is_ipv4() { IpFamily::V4 } else { IpFamily::V6 }
+    }
 }
 
 /// The choices of [`Tcp::bind_with`].

@@ -7,14 +7,12 @@ use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
-fn check(result: i32) -> io::Result<()> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
-}
+use super::check;
 
 pub(in crate::uv) fn settings(fd: BorrowedFd<'_>) -> io::Result<libc::termios> {
     let mut settings = MaybeUninit::<libc::termios>::zeroed();
     // SAFETY: `settings` is valid for writing, and all zeroes is a valid `termios`.
-    unsafe { check(libc::tcgetattr(fd.as_raw_fd(), settings.as_mut_ptr())).map(|()| settings.assume_init()) }
+    unsafe { check(libc::tcgetattr(fd.as_raw_fd(), settings.as_mut_ptr())).map(|_| settings.assume_init()) }
 }
 
 /// `when` is `TCSANOW` or `TCSADRAIN`.
@@ -23,7 +21,7 @@ pub(in crate::uv) fn apply(fd: BorrowedFd<'_>, when: i32, settings: &libc::termi
         // SAFETY: `settings` is valid for reading.
         match check(unsafe { libc::tcsetattr(fd.as_raw_fd(), when, settings) }) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result,
+            result => return result.map(drop),
         }
     }
 }
@@ -36,7 +34,7 @@ pub(in crate::uv) fn make_binary(settings: &mut libc::termios) {
 pub(in crate::uv) fn window_size(fd: BorrowedFd<'_>) -> io::Result<libc::winsize> {
     let mut size = libc::winsize { ws_row: 0, ws_col: 0, ws_xpixel: 0, ws_ypixel: 0 };
     // SAFETY: this request writes one `winsize`.
-    check(unsafe { libc::ioctl(fd.as_raw_fd(), libc::TIOCGWINSZ, &mut size) }).map(|()| size)
+    check(unsafe { libc::ioctl(fd.as_raw_fd(), libc::TIOCGWINSZ, &mut size) }).map(|_| size)
 }
 
 /// The path that opens this terminal again. A pty master has none: its path would make a new pty.
