@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 use std::io::{self, IoSlice};
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
 
 use mio::Interest;
@@ -132,7 +133,7 @@ impl Descriptor {
     #[inline]
     pub(super) fn read(
         &mut self,
-        buffer: &mut [u8],
+        buffer: &mut [MaybeUninit<u8>],
         fds: Option<&mut VecDeque<OwnedFd>>,
     ) -> io::Result<usize> {
         let result = match (self.medium, fds) {

@@ -1,10 +1,12 @@
 //! Reading: into the loop's buffer, into the user's, or by the user when told that there is something.
 
 use std::io;
+use std::mem::MaybeUninit;
 
 use super::descriptor::would_block;
 use super::{State, Stream};
 use crate::uv::poller::Ready;
+use crate::uv::sys::stream as sys;
 use crate::uv::{Loop, os_error};
 
 /// So that one busy stream cannot hold the poll phase.
@@ -95,6 +97,15 @@ impl Stream {
     /// costs no system call. `ENOTCONN` if it is not readable, and `ENOBUFS` if the buffer is empty.
     #[inline]
     pub fn try_read(self, lp: &Loop, buffer: &mut [u8]) -> io::Result<usize> {
+        self.try_read_uninit(lp, sys::as_room(buffer))
+    }
+
+    /// Like [`try_read`](Stream::try_read). It initialises as many leading bytes as it returns.
+    ///
+    /// # Errors
+    /// As for `try_read`.
+    #[inline]
+    pub fn try_read_uninit(self, lp: &Loop, buffer: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
         let state = self.state(lp)?;
         if !state.can_read.get() {
             return Err(os_error(libc::ENOTCONN));
@@ -178,7 +189,7 @@ impl State {
         buffer: &mut [u8],
         callback: &mut impl FnMut(&Loop, Stream, Incoming<'_>),
     ) -> Progress {
-        let (incoming, progress) = match self.read(lp, buffer) {
+        let (incoming, progress) = match self.read(lp, sys::as_room(buffer)) {
             Ok(0) => (Incoming::End, Progress::Short),
             Ok(count) if count == buffer.len() => (Incoming::Data(buffer), Progress::Full),
             Ok(count) => (Incoming::Data(&buffer[..count]), Progress::Short),
@@ -190,7 +201,7 @@ impl State {
     }
 
     #[inline]
-    fn read(&self, lp: &Loop, buffer: &mut [u8]) -> io::Result<usize> {
+    fn read(&self, lp: &Loop, buffer: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
         if buffer.is_empty() {
             return Err(os_error(libc::ENOBUFS));
         }

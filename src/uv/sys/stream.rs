@@ -54,7 +54,14 @@ pub(in crate::uv) fn accept(listener: BorrowedFd<'_>) -> io::Result<OwnedFd> {
     Ok(socket.into())
 }
 
-pub(in crate::uv) fn read(fd: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<usize> {
+/// For a buffer that the kernel is about to fill.
+#[inline]
+pub(in crate::uv) fn as_room(buffer: &mut [u8]) -> &mut [MaybeUninit<u8>] {
+    // SAFETY: the layouts are the same, and the reads below store only initialised bytes.
+    unsafe { std::slice::from_raw_parts_mut(buffer.as_mut_ptr().cast(), buffer.len()) }
+}
+
+pub(in crate::uv) fn read(fd: BorrowedFd<'_>, buffer: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
     // SAFETY: the buffer is valid for its length.
     until_done(|| unsafe { libc::read(fd.as_raw_fd(), buffer.as_mut_ptr().cast(), buffer.len()) })
 }
@@ -66,7 +73,7 @@ pub(in crate::uv) fn write(fd: BorrowedFd<'_>, buffers: &[IoSlice<'_>]) -> io::R
 
 /// Never waits, whatever the socket's mode.
 #[inline]
-pub(in crate::uv) fn receive(socket: BorrowedFd<'_>, buffer: &mut [u8]) -> io::Result<usize> {
+pub(in crate::uv) fn receive(socket: BorrowedFd<'_>, buffer: &mut [MaybeUninit<u8>]) -> io::Result<usize> {
     let (start, len) = (buffer.as_mut_ptr().cast(), buffer.len());
     // SAFETY: the buffer is valid for its length.
     until_done(|| unsafe { libc::recv(socket.as_raw_fd(), start, len, libc::MSG_DONTWAIT) })
@@ -75,7 +82,7 @@ pub(in crate::uv) fn receive(socket: BorrowedFd<'_>, buffer: &mut [u8]) -> io::R
 /// Like [`receive`], and adds the descriptors that came with the bytes to `fds`.
 pub(in crate::uv) fn receive_with_fds(
     socket: BorrowedFd<'_>,
-    buffer: &mut [u8],
+    buffer: &mut [MaybeUninit<u8>],
     fds: &mut impl Extend<OwnedFd>,
 ) -> io::Result<usize> {
     #[cfg(target_os = "linux")]
