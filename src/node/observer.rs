@@ -5,7 +5,9 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::Error;
+use super::context::Scope;
 use super::hooks::AsyncId;
+use super::process::ListenerId;
 use super::state::{self, State};
 use crate::uv;
 
@@ -56,6 +58,8 @@ pub enum Event<'a> {
     Cleared(AsyncId),
     /// A timer or an immediate was referenced, or unreferenced.
     Referenced(AsyncId, bool),
+    /// Once the promise `on` has settled, this `job` will be queued to run as `id`.
+    Waits { id: AsyncId, on: AsyncId, job: Job },
     /// A promise job joined the microtask queue. It will run as this resource.
     JobQueued(AsyncId, Job),
     /// A promise was fulfilled, or rejected with this error.
@@ -70,6 +74,12 @@ pub enum Event<'a> {
     UnhandledRejection(AsyncId, &'a Error),
     /// This reported promise has got a handler after all.
     RejectionHandled(AsyncId),
+    /// The code at `caller` began to listen for this `event` of the process, as Node spells it.
+    ListenerAdded { id: ListenerId, event: &'static str, caller: &'static Location<'static> },
+    /// That listener is called.
+    ListenerBegin(ListenerId),
+    /// It has returned.
+    ListenerEnd(ListenerId),
     /// The run is over, with this exit code.
     End(i32),
 }
@@ -95,6 +105,15 @@ impl State {
         if !self.is_plain() {
             self.show(event());
         }
+    }
+
+    /// Reports that the job which will run in `scope` waits for a promise, and gives the scope back.
+    #[cold]
+    pub(super) fn waiting(&self, scope: Scope, on: Option<AsyncId>, job: Job) -> Scope {
+        if let (Some(resource), Some(on)) = (scope.resource(), on) {
+            self.show(Event::Waits { id: resource.id, on, job });
+        }
+        scope
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use super::{Choices, ClockRead, Loop, Phase, sys};
+use super::{Choices, ClockRead, Event, Loop, Phase, sys};
 
 const NANOS_PER_MS: u64 = 1_000_000;
 
@@ -123,6 +123,7 @@ impl Loop {
             Clock::Real => std::thread::sleep(duration),
             Clock::Virtual => self.time.advance(whole_ms(duration)),
         }
+        self.emit(|| Event::Blocked(duration));
     }
 
     /// Holds a virtual clock, or lets it go.

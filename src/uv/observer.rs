@@ -64,6 +64,8 @@ pub enum Event {
     Sleep(Option<Duration>),
     /// That sleep is over.
     Awake,
+    /// Code has held up the loop for this long, with [`Loop::block_for`].
+    Blocked(Duration),
     /// A handle joins the queue of the pending phase.
     PendingQueued(Handle),
     /// A handle joins the queue of the close phase.

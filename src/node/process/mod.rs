@@ -17,6 +17,7 @@ mod ending;
 mod listeners;
 
 use std::cell::Cell;
+use std::panic::Location;
 
 pub(super) use self::ending::Ended;
 pub use self::ending::{abort, exit, try_exit};
@@ -77,30 +78,40 @@ impl Process {
 /// Handles errors that nothing caught, so that they no longer end the run.
 ///
 /// The listener runs in the context of the callback that threw. If it throws too, the run ends with code 7.
+#[track_caller]
 pub fn on_uncaught_exception<O: Outcome>(listener: impl FnMut(&Error) -> O + 'static) -> ListenerId {
-    state::with_running(|rt| rt.process.uncaught_exception.add(listener))
+    let caller = Location::caller();
+    state::with_running(|rt| rt.process.uncaught_exception.add("uncaughtException", caller, listener))
 }
 
 /// Hears of promises that are still rejected without a handler at the end of a drain.
 ///
 /// With no such listener, each is an uncaught exception.
+#[track_caller]
 pub fn on_unhandled_rejection<O: Outcome>(listener: impl FnMut(&Error) -> O + 'static) -> ListenerId {
-    state::with_running(|rt| rt.process.unhandled_rejection.add(listener))
+    let caller = Location::caller();
+    state::with_running(|rt| rt.process.unhandled_rejection.add("unhandledRejection", caller, listener))
 }
 
 /// Hears of promises that got a handler after they were reported as unhandled.
+#[track_caller]
 pub fn on_rejection_handled<O: Outcome>(listener: impl FnMut(&Error) -> O + 'static) -> ListenerId {
-    state::with_running(|rt| rt.process.rejection_handled.add(listener))
+    let caller = Location::caller();
+    state::with_running(|rt| rt.process.rejection_handled.add("rejectionHandled", caller, listener))
 }
 
 /// Hears, with the exit code so far, that the loop has run dry. New work starts it again.
+#[track_caller]
 pub fn on_before_exit<O: Outcome>(mut listener: impl FnMut(i32) -> O + 'static) -> ListenerId {
-    state::with_running(|rt| rt.process.before_exit.add(move |&code| listener(code)))
+    let caller = Location::caller();
+    state::with_running(|rt| rt.process.before_exit.add("beforeExit", caller, move |&code| listener(code)))
 }
 
 /// Hears, with the exit code, that the run is ending. The loop does not turn again.
+#[track_caller]
 pub fn on_exit<O: Outcome>(mut listener: impl FnMut(i32) -> O + 'static) -> ListenerId {
-    state::with_running(|rt| rt.process.exit.add(move |&code| listener(code)))
+    let caller = Location::caller();
+    state::with_running(|rt| rt.process.exit.add("exit", caller, move |&code| listener(code)))
 }
 
 /// Removes a listener of any of these events.

@@ -63,11 +63,8 @@ impl<T: Clone> Adoption<T> {
         self.scope.replace(if rt.is_plain() {
             rt.current_context()
         } else {
-            rt.new_tracked_scope(
-                PROMISE,
-                leader.0.core.resource().map(|leader| leader.id),
-                Location::caller(),
-            )
+            let leader = leader.0.core.resource().map(|leader| leader.id);
+            rt.waiting(rt.new_tracked_scope(PROMISE, leader, Location::caller()), leader, Job::Forward)
         });
         leader.subscribe(rt, self);
     }

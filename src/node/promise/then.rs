@@ -33,7 +33,11 @@ impl<T: Clone> Promise<T> {
         let caller = Location::caller();
         state::with(|rt| {
             let core = Core::new(rt, self.0.core.resource().map(|parent| parent.id), caller);
-            let scope = rt.context_as(core.resource());
+            let scope = if rt.is_plain() {
+                rt.current_context()
+            } else {
+                rt.waiting(rt.context_as(core.resource()), Some(self.async_id()), Job::Reaction)
+            };
             let source =
                 Then { handler: Cell::new(Some(handler)), scope: Cell::new(scope), parent: Cell::new(None) };
             let node = Rc::new(Node { core, source });

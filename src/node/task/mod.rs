@@ -184,7 +184,10 @@ impl Task {
     pub(super) fn resume_as_promise(&self, rt: &State, awaited: Option<AsyncId>, caller: Caller) {
         // A task that waits for several things at once still resumes only once.
         if self.scope.borrow().resource().is_none() {
-            self.scope.replace(rt.new_tracked_scope(PROMISE, awaited, caller));
+            let scope = rt.new_tracked_scope(PROMISE, awaited, caller);
+            // Without a promise to await, the task's own stands in as the trigger.
+            let awaited = awaited.filter(|&promise| promise != self.origin.get().promise);
+            self.scope.replace(rt.waiting(scope, awaited, Job::Resume));
         }
     }
 
