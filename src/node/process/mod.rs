@@ -21,8 +21,8 @@ use std::panic::Location;
 
 pub(super) use self::ending::Ended;
 pub use self::ending::{abort, exit, try_exit};
-pub use self::listeners::ListenerId;
 use self::listeners::Listeners;
+pub use super::ListenerId;
 use super::{Error, Outcome, state};
 
 pub(super) struct Process {

@@ -1,0 +1,54 @@
+//! A failed system call, with what it was about.
+
+use std::{fmt, io};
+
+use super::Error;
+use crate::uv::{error_message, error_name};
+
+/// Node's system error. It reads like `connect ECONNREFUSED 127.0.0.1:1 (connection refused)`.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct SystemError {
+    /// The operation, such as `connect`.
+    pub syscall: &'static str,
+    /// The address or the path. It is empty if there is none.
+    pub subject: String,
+    /// What the system said.
+    pub cause: io::Error,
+}
+
+impl SystemError {
+    /// Adds the operation and its subject to `cause`.
+    pub fn new(syscall: &'static str, subject: impl fmt::Display, cause: io::Error) -> SystemError {
+        SystemError { syscall, subject: subject.to_string(), cause }
+    }
+}
+
+impl fmt::Display for SystemError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let SystemError { syscall, subject, cause } = self;
+        let gap = if subject.is_empty() { "" } else { " " };
+        write!(f, "{syscall} {}{gap}{subject} ({})", error_name(cause), error_message(cause))
+    }
+}
+
+impl std::error::Error for SystemError {}
+
+impl Error {
+    /// The `io::Error` that this was made from, directly or through a [`SystemError`].
+    pub fn as_io(&self) -> Option<&io::Error> {
+        self.downcast_ref::<SystemError>().map(|error| &error.cause).or_else(|| self.downcast_ref())
+    }
+
+    /// The system's name for the error, such as `ECONNREFUSED`: Node's `error.code`.
+    ///
+    /// ```
+    /// use phaseloop::node::Error;
+    ///
+    /// assert_eq!(Error::from(std::fs::read("/no/such/file").unwrap_err()).code(), Some("ENOENT"));
+    /// assert_eq!(Error::from("no route").code(), None);
+    /// ```
+    pub fn code(&self) -> Option<&'static str> {
+        self.as_io().map(error_name)
+    }
+}
