@@ -4,3 +4,9 @@
 mod support;
 
 mod errors;
+mod ipc;
+mod pipe;
+mod stream;
+mod stream_refs;
+mod tcp;
+mod tty;

@@ -8,6 +8,7 @@ mod helper;
 mod isolation;
 mod record;
 mod resources;
+pub mod streams;
 mod watchdog;
 
 use std::fmt::Debug;
