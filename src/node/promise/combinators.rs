@@ -36,13 +36,32 @@ impl<T: Clone> Promise<T> {
     /// ```
     #[track_caller]
     pub fn all(inputs: impl IntoIterator<Item = Promise<T>>) -> Promise<Vec<T>> {
-        gather(inputs, |outcome| outcome.map_or_else(|error| Break(Err(error)), Continue), Ok)
+        Promise::all_with(inputs, |values| values)
+    }
+
+    /// Like [`all`](Promise::all), but fulfilled with what `collect` makes of the values, without the job of a `then`.
+    #[track_caller]
+    pub fn all_with<U: Clone>(
+        inputs: impl IntoIterator<Item = Promise<T>>,
+        collect: fn(Vec<T>) -> U,
+    ) -> Promise<U> {
+        let sort = |outcome: Result<T>| outcome.map_or_else(|error| Break(Err(error)), Continue);
+        gather(inputs, sort, move |values| Ok(collect(values)))
     }
 
     /// All the outcomes, in the order of the inputs.
     #[track_caller]
     pub fn all_settled(inputs: impl IntoIterator<Item = Promise<T>>) -> Promise<Vec<Result<T>>> {
-        gather(inputs, Continue, Ok)
+        Promise::all_settled_with(inputs, |outcomes| outcomes)
+    }
+
+    /// Like [`all_settled`](Promise::all_settled), but fulfilled with what `collect` makes of the outcomes.
+    #[track_caller]
+    pub fn all_settled_with<U: Clone>(
+        inputs: impl IntoIterator<Item = Promise<T>>,
+        collect: fn(Vec<Result<T>>) -> U,
+    ) -> Promise<U> {
+        gather(inputs, Continue, move |outcomes| Ok(collect(outcomes)))
     }
 
     /// The first value, or an [`AggregateError`] if every input is rejected.
