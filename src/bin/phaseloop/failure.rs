@@ -4,7 +4,7 @@ use std::error::Error;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use phaseloop::lab::scenario::Mistakes;
+use phaseloop::lab::scenario::{Mistakes, Stopped};
 
 /// Any error converts with `?`, and a message with `.into()`.
 pub type Failure = Box<dyn Error>;
@@ -13,6 +13,11 @@ pub type Outcome = Result<ExitCode, Failure>;
 
 /// Shows `failure` on standard error and gives exit code 2. A reader that has stopped reading is no failure.
 pub fn report(failure: Failure) -> ExitCode {
+    let failure: Failure = match failure.downcast::<Stopped>().map(|stopped| *stopped) {
+        Ok(Stopped::Refused(mistakes)) => mistakes.into(),
+        Ok(Stopped::Output(error)) => error.into(),
+        Err(other) => other,
+    };
     if failure.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::SUCCESS;
     }

@@ -3,6 +3,7 @@
 mod export;
 mod failure;
 mod input;
+mod run;
 
 use std::process::ExitCode;
 
@@ -22,12 +23,14 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Run),
     Export(export::Export),
 }
 
 impl Command {
     fn execute(self, limits: &Limits) -> Outcome {
         match self {
+            Self::Run(command) => command.execute(limits),
             Self::Export(command) => command.execute(limits),
         }
     }

@@ -14,7 +14,7 @@ pub struct Limits {
     /// Blocks and expressions written inside one another
     #[arg(long = "max-nesting", value_name = "N", global = true, default_value_t = Self::DEFAULT.nesting)]
     pub nesting: u64,
-    /// Calls and blocks running inside one another
+    /// Calls running inside one another
     #[arg(long = "max-call-depth", value_name = "N", global = true, default_value_t = Self::DEFAULT.call_depth)]
     pub call_depth: u64,
     /// Statements, operations and callbacks in one run
@@ -33,18 +33,19 @@ impl Limits {
         file_size: 16 << 20,
         nesting: 1_000,
         call_depth: 10_000,
-        steps: 5_000_000,
-        queued: 1_000_000,
+        steps: 10_000_000,
+        queued: 2_000_000,
         output: 64 << 20,
     };
 
     /// The stack that a thread needs to read, print and run any scenario within these limits.
     pub fn stack_size(&self) -> usize {
-        let bytes_per_level: u64 = if cfg!(debug_assertions) { 24 << 10 } else { 6 << 10 };
-        let levels = self.nesting.saturating_mul(8).max(self.call_depth).saturating_add(500);
-        usize::try_from(levels.saturating_mul(bytes_per_level))
-            .unwrap_or(usize::MAX)
-            .min(isize::MAX as usize / 2)
+        self.stack_for_calls().saturating_add(stack_for(self.nesting.saturating_mul(2)))
+    }
+
+    /// The part of the stack that calls may fill. The rest is for what is nested in the last of them.
+    pub(super) fn stack_for_calls(&self) -> usize {
+        stack_for(self.call_depth)
     }
 
     /// Runs `work` on a thread with a stack of [`stack_size`](Self::stack_size), of which only the used part
@@ -55,6 +56,11 @@ impl Limits {
             Ok(worker.join().unwrap_or_else(|payload| panic::resume_unwind(payload)))
         })
     }
+}
+
+fn stack_for(levels: u64) -> usize {
+    const BYTES_PER_LEVEL: u64 = if cfg!(debug_assertions) { 24 << 10 } else { 8 << 10 };
+    levels.saturating_add(100).saturating_mul(BYTES_PER_LEVEL).min(usize::MAX as u64 / 8) as usize
 }
 
 impl Default for Limits {
@@ -86,7 +92,7 @@ impl Limit {
         let (name, most, unit) = match self {
             Self::FileSize => ("file-size", limits.file_size, "bytes"),
             Self::Nesting => ("nesting", limits.nesting, "levels"),
-            Self::CallDepth => ("call-depth", limits.call_depth, "calls and blocks"),
+            Self::CallDepth => ("call-depth", limits.call_depth, "calls"),
             Self::Steps => ("steps", limits.steps, "steps"),
             Self::Queued => ("queued", limits.queued, "waiting callbacks"),
             Self::Output => ("output", limits.output, "bytes"),

@@ -14,6 +14,7 @@
 pub mod ast;
 mod check;
 mod inline;
+mod interpreter;
 pub mod javascript;
 mod kdl;
 mod limits;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 
 use ast::{Block, Function, Statement};
 use check::Bindings;
+pub use interpreter::{Captured, Ending, Line, Run, Step, Stopped};
 pub use javascript::{Printing, Translation};
 pub use limits::{Limit, Limits};
 pub use mistake::{Mistake, Mistakes};

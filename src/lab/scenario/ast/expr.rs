@@ -207,7 +207,7 @@ pub enum Queue {
 /// Work that is reported in the poll phase.
 #[derive(Debug, Clone)]
 pub enum Io {
-    /// Trips to the thread pool, each finished by the next poll.
+    /// One trip to the thread pool, finished by the next poll.
     File(FileOperation),
     /// `io MS`: one trip that takes so many milliseconds.
     Slow(Expr),

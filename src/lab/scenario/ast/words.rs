@@ -62,7 +62,7 @@ words! {
 }
 
 words! {
-    /// `fs.stat`, which stands for any single trip to the pool, `fs.readFile` and `fs.writeFile`.
+    /// `fs.stat`, `fs.readFile` and `fs.writeFile`. In Node 26 each is one trip to the pool, if the file is small.
     FileOperation { Stat = "io", Read = "read-file", Write = "write-file" }
 }
 

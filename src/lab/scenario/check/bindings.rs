@@ -109,6 +109,7 @@ pub struct Layout {
 #[derive(Debug, Clone, Default)]
 pub struct Uses {
     pub hooks: bool,
+    pub top_level_await: bool,
     pub arrays: bool,
     /// Something may be thrown that is not an error with a message of the scenario's own.
     pub other_reasons: bool,

@@ -55,6 +55,7 @@ impl Checker<'_> {
                     let help = "it belongs directly inside `async { … }`, or at the top level of a `module`";
                     self.report(Mistake::new("`await` cannot stand here", expr.span).help(help));
                 }
+                self.names.bindings.uses.top_level_await |= !self.place.can_return;
                 self.expecting(Space::Promise, operand);
             }
             ExprKind::Action(action) => self.action(action),

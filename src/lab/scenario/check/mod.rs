@@ -1,6 +1,5 @@
 //! Finds every mistake that can be found without running, and gives each name its place.
 
-#[allow(dead_code)]
 mod bindings;
 mod expressions;
 mod names;

@@ -127,7 +127,7 @@ impl Binding {
     }
 
     /// `refresh` revives a timer that has fired, even after `clearTimeout`. A cleared name must do nothing.
-    pub(super) fn is_forgotten_on_clear(&self) -> bool {
+    pub(in crate::lab::scenario) fn is_forgotten_on_clear(&self) -> bool {
         self.usage.cleared && self.usage.refreshed
     }
 

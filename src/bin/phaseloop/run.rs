@@ -1,0 +1,58 @@
+//! `phaseloop run`
+
+use std::cell::RefCell;
+use std::io::{self, BufWriter, Write};
+use std::process::ExitCode;
+use std::rc::Rc;
+
+use phaseloop::lab::scenario::ast::Stream;
+use phaseloop::lab::scenario::{self, Limits};
+use phaseloop::node::Runtime;
+use phaseloop::uv::Clock;
+
+use crate::failure::Outcome;
+use crate::input::Input;
+
+/// Run a scenario: print its log lines, and exit with Node's exit code
+#[derive(clap::Args)]
+#[command(after_help = r#"Examples:
+  phaseloop run order.kdl
+  echo 'timeout 0 { log "timeout" }; tick { log "tick" }' | phaseloop run -"#)]
+pub struct Run {
+    #[command(flatten)]
+    input: Input,
+    /// Use the real clock, on which waiting takes time and races can go either way
+    #[arg(long)]
+    real_time: bool,
+}
+
+impl Run {
+    pub fn execute(self, limits: &Limits) -> Outcome {
+        let scenario = self.input.scenario(limits)?;
+        let clock = if self.real_time { Clock::Real } else { Clock::Virtual };
+        print(
+            scenario::Run::new(&scenario).limits(limits).runtime(Runtime::new().clock(clock)),
+            self.real_time,
+        )
+    }
+}
+
+/// Does the run with its output on this process's. Lines are gathered into large writes unless `at_once`.
+fn print(run: scenario::Run, at_once: bool) -> Outcome {
+    let stdout = Rc::new(RefCell::new(BufWriter::new(io::stdout().lock())));
+    let shared = stdout.clone();
+    let ending = run.print_with(move |line| {
+        let mut stdout = shared.borrow_mut();
+        match line.stream {
+            Stream::Stdout if at_once => writeln!(stdout, "{}", line.text).and_then(|()| stdout.flush()),
+            Stream::Stdout => writeln!(stdout, "{}", line.text),
+            Stream::Stderr => stdout.flush().and_then(|()| writeln!(io::stderr(), "{}", line.text)),
+        }
+    });
+    stdout.borrow_mut().flush()?;
+    let ending = ending?;
+    if let Some(error) = ending.error {
+        writeln!(io::stderr(), "{error}")?;
+    }
+    Ok(ExitCode::from(ending.code))
+}

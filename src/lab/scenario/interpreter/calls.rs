@@ -1,0 +1,118 @@
+//! Calls functions.
+//!
+//! One walk over the tree serves both kinds of function: it is a future, which only `await` suspends.
+
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::task::{Context, Poll, Waker};
+
+use super::Step;
+use super::budget::{Ticket, Work};
+use super::cells::Scope;
+use super::machine::Machine;
+use super::statements::Flow;
+use super::value::{Callable, ErrorObject, Value, resolution};
+use crate::lab::scenario::ast::{ErrorKind, Expr, ExprKind, Function, Settlement};
+use crate::node::{self, spawn_resolving};
+
+/// A part of the walk, boxed since the walk is recursive.
+pub type Walk<'a, T> = Pin<Box<dyn Future<Output = node::Result<T>> + 'a>>;
+
+/// Runs a walk over code that has no `await`.
+pub fn finish<T>(walk: impl Future<Output = T>) -> T {
+    match pin!(walk).poll(&mut Context::from_waker(Waker::noop())) {
+        Poll::Ready(result) => result,
+        Poll::Pending => unreachable!("checking allows `await` only in async functions"),
+    }
+}
+
+impl Machine {
+    pub fn call(self: &Rc<Self>, callable: &Callable, arguments: &[Value]) -> node::Result<Value> {
+        let first = || arguments.first().cloned().unwrap_or_default();
+        match callable {
+            Callable::Closure(function, scope) => {
+                return self.deeper(|| self.enter(function, scope, arguments));
+            }
+            Callable::Settler(Settlement::Resolve, resolver) => {
+                resolver.resolve_with(resolution(Ok(first())))
+            }
+            Callable::Settler(Settlement::Reject, resolver) => resolver.reject(first().into_thrown()),
+            Callable::Logger(stream) => self.log(*stream, arguments),
+        }
+        Ok(Value::Undefined)
+    }
+
+    fn enter(
+        self: &Rc<Self>,
+        function: &Arc<Function>,
+        scope: &Scope,
+        arguments: &[Value],
+    ) -> node::Result<Value> {
+        self.spend_on(Work::Call, function.span);
+        self.show_step(Step::Call(function.span));
+        let result = if function.is_async {
+            let (machine, function, scope, arguments) =
+                (self.clone(), function.clone(), scope.clone(), arguments.to_vec());
+            let body = async move {
+                resolution(machine.block(&function.body, &scope, &arguments).await.map(Flow::into_value))
+            };
+            Ok(Value::Promise(spawn_resolving(body)))
+        } else {
+            finish(self.block(&function.body, scope, arguments)).map(Flow::into_value)
+        };
+        self.show_step(Step::Leave);
+        result
+    }
+
+    /// Calls the value of `callee`, which may not be a function.
+    pub fn call_value(
+        self: &Rc<Self>,
+        callee: &Expr,
+        value: &Value,
+        arguments: &[Value],
+    ) -> node::Result<Value> {
+        match (value, &callee.kind) {
+            (Value::Function(callable), _) => self.call(callable, arguments),
+            (_, ExprKind::Variable(variable)) => {
+                Err(ErrorObject::new(ErrorKind::Type, format!("{} is not a function", variable.name)).into())
+            }
+            _ => self.unsupported(&format!("calling {}", value.description())),
+        }
+    }
+
+    /// Readies a function to be called by the runtime, and throws as Node does if it is none.
+    pub fn callback(self: &Rc<Self>, function: Value, work: Work) -> node::Result<Callback> {
+        match function {
+            Value::Function(callable) => Ok(Callback { callable, ticket: self.ticket(work) }),
+            Value::Undefined
+                if !matches!(work, Work::Io | Work::Close | Work::Listener | Work::BeforeExit) =>
+            {
+                let message = r#"The "callback" argument must be of type function. Received undefined"#;
+                Err(ErrorObject {
+                    code: Some("ERR_INVALID_ARG_TYPE"),
+                    ..ErrorObject::new(ErrorKind::Type, message)
+                }
+                .into())
+            }
+            other => self.unsupported(&format!("{} in place of a callback", other.description())),
+        }
+    }
+}
+
+/// A function that waits in the runtime.
+pub struct Callback {
+    callable: Rc<Callable>,
+    ticket: Ticket,
+}
+
+impl Callback {
+    /// Calls it where a throw is uncaught.
+    pub fn run(&self, arguments: &[Value]) -> node::Result {
+        let machine = self.ticket.redeem();
+        machine
+            .call(&self.callable, arguments)
+            .map(drop)
+            .map_err(|error| machine.escape(error, "uncaughtException"))
+    }
+}
