@@ -22,6 +22,7 @@ mod events;
 pub mod fs;
 pub mod hooks;
 mod immediates;
+pub mod net;
 mod observer;
 pub mod process;
 mod promise;

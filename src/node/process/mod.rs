@@ -15,6 +15,7 @@
 
 mod ending;
 mod listeners;
+mod stdio;
 
 use std::cell::Cell;
 use std::panic::Location;
@@ -22,6 +23,7 @@ use std::panic::Location;
 pub(super) use self::ending::Ended;
 pub use self::ending::{abort, exit, try_exit};
 use self::listeners::Listeners;
+pub use self::stdio::{stderr, stdin, stdout};
 pub use super::ListenerId;
 use super::{Error, Outcome, state};
 

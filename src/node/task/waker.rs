@@ -35,6 +35,15 @@ impl TaskWaker {
         TaskWaker(task.map_or_else(|| Target::Other(cx.waker().clone()), Target::Task))
     }
 
+    /// Whether both are known to resume the same task.
+    pub fn will_wake(&self, other: &TaskWaker) -> bool {
+        match (&self.0, &other.0) {
+            (Target::Task(one), Target::Task(other)) => Rc::ptr_eq(one, other),
+            (Target::Other(one), Target::Other(other)) => one.will_wake(other),
+            _ => false,
+        }
+    }
+
     /// Resumes the task as a microtask. From the loop, call it inside a [`callback_scope`](fn@callback_scope).
     #[inline]
     pub fn wake(self) {

@@ -124,11 +124,6 @@ impl Descriptor {
         self.full
     }
 
-    /// Whether both directions have ended.
-    pub(super) fn has_hung_up(&self) -> bool {
-        self.seen.has_any(Ready::WRITE_CLOSED | Ready::ERROR)
-    }
-
     /// `fds` collects the descriptors that come with the bytes. Without it they are discarded.
     #[inline]
     pub(super) fn read(

@@ -71,6 +71,21 @@ impl Stream {
         self.state(lp).is_ok_and(|state| state.can_write.get())
     }
 
+    /// The TCP handle that this is, if it is one.
+    pub fn as_tcp(self, lp: &Loop) -> Option<Tcp> {
+        (self.kind(lp)? == Kind::Tcp).then_some(Tcp(self))
+    }
+
+    /// The pipe that this is, if it is one.
+    pub fn as_pipe(self, lp: &Loop) -> Option<Pipe> {
+        (self.kind(lp)? == Kind::Pipe).then_some(Pipe(self))
+    }
+
+    /// The terminal that this is, if it is one.
+    pub fn as_tty(self, lp: &Loop) -> Option<Tty> {
+        (self.kind(lp)? == Kind::Tty).then_some(Tty(self))
+    }
+
     /// A closing stream still has its state, with no descriptor and neither direction open.
     #[inline]
     fn state(self, lp: &Loop) -> io::Result<Rc<State>> {

@@ -22,7 +22,7 @@ use crate::uv::{Loop, os_error};
 ///
 /// A socket's name is a path. On Linux, one that starts with a NUL is abstract and makes no file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Pipe(Stream);
+pub struct Pipe(pub(super) Stream);
 extends!(Pipe => Stream);
 
 /// What [`Pipe::allow_everyone`] grants. To connect to a Unix socket takes write permission.

@@ -156,12 +156,9 @@ impl State {
                 None | Some(Progress::Nothing) => return served,
                 Some(Progress::Announced) => return true,
                 Some(Progress::Full) => served = true,
-                // As in libuv, the end follows the last data in the same turn only after a hangup.
                 Some(Progress::Short) => {
                     served = true;
-                    if !self.descriptor().is_ok_and(|descriptor| descriptor.has_hung_up()) {
-                        break;
-                    }
+                    break;
                 }
             }
         }

@@ -37,7 +37,7 @@ use crate::uv::{Loop, os_error};
 /// # Ok::<(), std::io::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tcp(Stream);
+pub struct Tcp(pub(super) Stream);
 extends!(Tcp => Stream);
 
 /// A version of IP.

@@ -15,7 +15,7 @@ use crate::uv::{Handle, Loop, os_error};
 
 /// A terminal. Its mode is restored when the handle closes, its loop is dropped or the process exits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tty(Stream);
+pub struct Tty(pub(super) Stream);
 extends!(Tty => Stream);
 
 /// How a terminal treats what passes through it.

@@ -1,0 +1,201 @@
+//! Making a connection.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::path::Path;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::socket::{Inner, Stage};
+use super::{Address, Direction, Socket, SocketOptions, Transport, dns};
+use crate::node::{Error, Promise, Result, SystemError, Timeout, next_tick, set_timeout, with_loop};
+use crate::uv;
+
+/// How long one of a host's addresses gets before the next is tried: Node's `autoSelectFamilyAttemptTimeout`.
+const ATTEMPT_TIMEOUT: Duration = Duration::from_millis(500);
+
+/// Starts to connect. The socket can be written to and ended at once.
+///
+/// A host's addresses are tried in turn, with IPv6 and IPv4 alternating.
+///
+/// ```
+/// use phaseloop::node::{self, net};
+/// use std::path::Path;
+///
+/// node::run(|| {
+///     net::connect(Path::new("/no/such/socket")).on_error(|_, error| assert_eq!(error.code(), Some("ENOENT")));
+/// });
+/// ```
+#[track_caller]
+pub fn connect(address: impl Into<Address>) -> Socket {
+    connect_with(address, SocketOptions::default())
+}
+
+/// Like [`connect`].
+#[track_caller]
+pub fn connect_with(address: impl Into<Address>, options: SocketOptions) -> Socket {
+    let address = address.into();
+    let is_unix = matches!(address, Address::Path(_));
+    let transport =
+        with_loop(|lp| if is_unix { Transport::Pipe(lp.pipe()) } else { Transport::Tcp(lp.tcp()) });
+    let socket = Socket::over(transport, Direction::Both, options);
+    let inner = socket.0.clone();
+    inner.stage.set(Stage::Connecting);
+    match address {
+        Address::Path(path) => inner.dial_path(&path),
+        // A tick later, as in Node, so that even an immediate failure finds the listeners in place.
+        Address::Ip(address) => next_tick(move || inner.dial_next([address].into())),
+        Address::Host(host, port) => dns::lookup_all_cb(host.as_str(), move |found| match found {
+            Ok(ips) => inner.dial_next(in_order_of_trial(ips, port)),
+            Err(error) => inner.destroy(Some(error)),
+        }),
+    }
+    socket
+}
+
+impl Socket {
+    /// The promise form of [`on_connect`](Socket::on_connect). It gives the socket [for a task](Socket::for_task).
+    #[track_caller]
+    pub fn connected(&self) -> Promise<Socket> {
+        if self.is_destroyed() {
+            return Promise::reject(self.for_task().0.failure());
+        }
+        if !self.is_connecting() {
+            return Promise::resolve(self.for_task());
+        }
+        let ((promise, resolver), socket) = (Promise::with_resolvers(), self.for_task());
+        let (on_error, on_close) = (resolver.clone(), resolver.clone());
+        let failures = [
+            self.on_error(move |_, error| on_error.reject(error.clone())),
+            self.on_close(move |socket, _| on_close.reject(socket.0.failure())),
+        ];
+        self.on_connect(move |_| {
+            failures.into_iter().for_each(|listener| _ = socket.off(listener));
+            resolver.resolve(socket);
+        });
+        promise
+    }
+}
+
+/// The resolver's order within each family, starting with the family of its first answer.
+fn in_order_of_trial(ips: Vec<IpAddr>, port: u16) -> VecDeque<SocketAddr> {
+    let first_is_ipv4 = ips.first().is_some_and(IpAddr::is_ipv4);
+    let mut seen = [0, 0];
+    let mut ranked: Vec<_> = ips
+        .into_iter()
+        .map(|ip| {
+            let family = usize::from(ip.is_ipv4() != first_is_ipv4);
+            seen[family] += 1;
+            (seen[family], family, ip)
+        })
+        .collect();
+    ranked.sort();
+    ranked.into_iter().map(|(_, _, ip)| SocketAddr::new(ip, port)).collect()
+}
+
+/// The addresses that are left. Whichever comes first, the result or the timeout, takes them.
+type Remaining = Rc<Cell<Option<(VecDeque<SocketAddr>, Option<Timeout>)>>>;
+
+impl Inner {
+    #[track_caller]
+    fn dial_path(self: Rc<Self>, path: &Path) {
+        let Transport::Pipe(pipe) = self.transport.get() else { return };
+        let (socket, request, name) = (self.clone(), self.new_request("PIPECONNECTWRAP"), path.to_owned());
+        let on_connect = move |_: &_, result: io::Result<()>| {
+            request.make_callback(|| {
+                socket.finish_connect(result.map_err(|e| connect_error(name.display(), e)))
+            });
+        };
+        if let Err(error) = with_loop(|lp| pipe.connect(lp, path, on_connect)) {
+            self.destroy(Some(connect_error(path.display(), error)));
+        }
+    }
+
+    fn dial_next(self: Rc<Self>, mut addresses: VecDeque<SocketAddr>) {
+        let (Transport::Tcp(tcp), Stage::Connecting) = (self.transport.get(), self.stage.get()) else {
+            return;
+        };
+        let Some(address) = addresses.pop_front() else {
+            return self.fail("getaddrinfo", uv::ErrorCode::EAI_NODATA.into());
+        };
+        let remaining = Remaining::default();
+        let timeout = (!addresses.is_empty()).then(|| {
+            let (socket, remaining) = (self.clone(), remaining.clone());
+            let timed_out = move || {
+                socket.end_attempt(address, &remaining, Err(io::Error::from_raw_os_error(libc::ETIMEDOUT)))
+            };
+            set_timeout(ATTEMPT_TIMEOUT, timed_out).unref()
+        });
+        remaining.set(Some((addresses, timeout)));
+
+        let (socket, request, waiting) =
+            (self.clone(), self.new_request("TCPCONNECTWRAP"), remaining.clone());
+        let on_connect =
+            move |_: &_, result| request.make_callback(|| socket.end_attempt(address, &waiting, result));
+        let dialed = with_loop(|lp| {
+            self.options.get().local_address.map_or(Ok(()), |local| tcp.bind(lp, local))?;
+            tcp.connect(lp, address, on_connect)
+        });
+        if dialed.is_err() {
+            // Only a success calls listeners, so this cannot throw.
+            let _ = self.end_attempt(address, &remaining, dialed);
+        }
+    }
+
+    fn end_attempt(
+        self: Rc<Self>,
+        address: SocketAddr,
+        remaining: &Remaining,
+        result: io::Result<()>,
+    ) -> Result {
+        let Some((addresses, timeout)) = remaining.take() else { return Ok(()) };
+        timeout.into_iter().for_each(Timeout::clear);
+        if result.is_ok() || addresses.is_empty() || self.is_destroyed() {
+            return self.finish_connect(result.map_err(|error| connect_error(address, error)));
+        }
+        // A socket that has failed to connect cannot try again, and the next address may be of another family.
+        with_loop(|lp| {
+            let (fresh, used) = (Transport::Tcp(lp.tcp()), self.transport.get());
+            fresh.set_referenced(used.has_ref(lp));
+            used.close(lp, |_| {});
+            self.transport.set(fresh);
+        });
+        self.apply_options();
+        self.dial_next(addresses);
+        Ok(())
+    }
+
+    fn finish_connect(self: Rc<Self>, result: Result) -> Result {
+        if self.is_destroyed() || result.is_err() {
+            self.destroy(result.err());
+            return Ok(());
+        }
+        self.stage.set(Stage::Open);
+        self.note_activity();
+        self.polling.wake_all();
+        let emitted = self.events.connect.emit(&());
+        self.begin_reading_unless_paused();
+        emitted
+    }
+}
+
+fn connect_error(address: impl std::fmt::Display, cause: io::Error) -> Error {
+    SystemError::new("connect", address, cause).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn families_alternate_from_that_of_the_first_answer() {
+        let order = |ips: &str| {
+            let tried = in_order_of_trial(ips.split(' ').map(|ip| ip.parse().unwrap()).collect(), 1);
+            tried.iter().map(|address| address.ip().to_string()).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(order("::9 ::2 ::3 127.0.0.9 127.0.0.1"), "::9 127.0.0.9 ::2 127.0.0.1 ::3");
+        assert_eq!(order("127.0.0.2 127.0.0.1 ::1"), "127.0.0.2 ::1 127.0.0.1");
+    }
+}

@@ -1,0 +1,137 @@
+//! Listening to a socket.
+
+use std::rc::Rc;
+
+use super::Socket;
+use super::socket::Stage;
+use crate::node::{Emitter, Error, ErrorEmitter, ListenerId, Outcome, Promise};
+
+#[derive(Default)]
+pub(super) struct Events {
+    pub(super) connect: Emitter,
+    pub(super) data: Emitter<[u8]>,
+    pub(super) end: Emitter,
+    pub(super) drain: Emitter,
+    pub(super) finish: Emitter,
+    pub(super) timeout: Emitter,
+    pub(super) error: ErrorEmitter,
+    pub(super) close: Emitter<bool>,
+}
+
+impl Events {
+    fn without_values(&self) -> [&Emitter; 5] {
+        [&self.connect, &self.end, &self.drain, &self.finish, &self.timeout]
+    }
+
+    pub(super) fn off(&self, id: ListenerId) -> bool {
+        self.without_values().iter().any(|emitter| emitter.off(id))
+            || self.data.off(id)
+            || self.error.off(id)
+            || self.close.off(id)
+    }
+
+    pub(super) fn clear(&self) {
+        self.without_values().into_iter().for_each(Emitter::clear);
+        self.data.clear();
+        self.error.clear();
+        self.close.clear();
+    }
+}
+
+/// Each listener gets the socket, so that it need not capture a clone.
+impl Socket {
+    /// The connection is up.
+    pub fn on_connect<O: Outcome>(&self, listener: impl FnOnce(&Socket) -> O + 'static) -> ListenerId {
+        self.once(&self.0.events.connect, |socket, ()| listener(socket))
+    }
+
+    /// Bytes have come. The first such listener starts the flow, unless the socket was paused.
+    #[track_caller]
+    pub fn on_data<O: Outcome>(&self, listener: impl FnMut(&Socket, &[u8]) -> O + 'static) -> ListenerId {
+        let id = self.on(&self.0.events.data, listener);
+        if !self.is_paused() {
+            self.resume();
+        }
+        id
+    }
+
+    /// The other side has ended, and all that it sent has been consumed.
+    pub fn on_end<O: Outcome>(&self, listener: impl FnOnce(&Socket) -> O + 'static) -> ListenerId {
+        self.once(&self.0.events.end, |socket, ()| listener(socket))
+    }
+
+    /// All that was waiting has been written, after a [`write`](Socket::write) that returned false.
+    pub fn on_drain<O: Outcome>(&self, mut listener: impl FnMut(&Socket) -> O + 'static) -> ListenerId {
+        self.on(&self.0.events.drain, move |socket, ()| listener(socket))
+    }
+
+    /// Like [`on_drain`](Socket::on_drain), for the next time only.
+    pub fn once_drain<O: Outcome>(&self, listener: impl FnOnce(&Socket) -> O + 'static) -> ListenerId {
+        self.once(&self.0.events.drain, |socket, ()| listener(socket))
+    }
+
+    /// This side has ended, and all has been written.
+    pub fn on_finish<O: Outcome>(&self, listener: impl FnOnce(&Socket) -> O + 'static) -> ListenerId {
+        self.once(&self.0.events.finish, |socket, ()| listener(socket))
+    }
+
+    /// It has been idle for the time given to [`set_timeout`](Socket::set_timeout).
+    pub fn on_timeout<O: Outcome>(&self, mut listener: impl FnMut(&Socket) -> O + 'static) -> ListenerId {
+        self.on(&self.0.events.timeout, move |socket, ()| listener(socket))
+    }
+
+    /// It has failed, and `close` follows. With no such listener, the error is uncaught.
+    pub fn on_error<O: Outcome>(&self, listener: impl FnOnce(&Socket, &Error) -> O + 'static) -> ListenerId {
+        self.once(&self.0.events.error, listener)
+    }
+
+    /// The last event. The flag says whether an error caused it.
+    pub fn on_close<O: Outcome>(&self, listener: impl FnOnce(&Socket, bool) -> O + 'static) -> ListenerId {
+        self.once(&self.0.events.close, |socket, &had_error| listener(socket, had_error))
+    }
+
+    /// Removes a listener of any event, and returns whether it was there.
+    pub fn off(&self, listener: ListenerId) -> bool {
+        self.0.events.off(listener)
+    }
+
+    /// A promise that is fulfilled once the socket has closed, for whatever reason.
+    #[track_caller]
+    pub fn closed(&self) -> Promise<()> {
+        let (promise, resolver) = Promise::with_resolvers();
+        if self.0.stage.get() == Stage::Closed {
+            resolver.resolve(());
+        } else {
+            self.0.events.close.once(move |_| resolver.resolve(()));
+        }
+        promise
+    }
+
+    fn on<A: ?Sized, O: Outcome>(
+        &self,
+        emitter: &Emitter<A>,
+        mut listener: impl FnMut(&Socket, &A) -> O + 'static,
+    ) -> ListenerId {
+        let socket = Rc::downgrade(&self.0);
+        let mut call = move |value: &A| socket.upgrade().map(|inner| listener(&Socket::of(&inner), value));
+        self.unless_closed(emitter.on(move |value| call(value).map_or(Ok(()), Outcome::into_result)))
+    }
+
+    fn once<A: ?Sized, O: Outcome>(
+        &self,
+        emitter: &Emitter<A>,
+        listener: impl FnOnce(&Socket, &A) -> O + 'static,
+    ) -> ListenerId {
+        let socket = Rc::downgrade(&self.0);
+        let call = move |value: &A| socket.upgrade().map(|inner| listener(&Socket::of(&inner), value));
+        self.unless_closed(emitter.once(|value| call(value).map_or(Ok(()), Outcome::into_result)))
+    }
+
+    /// No event follows `close`, and a listener that was kept might hold the socket for ever.
+    fn unless_closed(&self, listener: ListenerId) -> ListenerId {
+        if self.0.stage.get() == Stage::Closed {
+            self.off(listener);
+        }
+        listener
+    }
+}

@@ -1,0 +1,52 @@
+//! The runtime's sockets and servers.
+//!
+//! Their listeners often hold them, so something must drop the listeners when the run ends.
+
+use std::cell::RefCell;
+use std::rc::{Rc, Weak};
+
+use slab::Slab;
+
+use crate::burst::SlabShrinker;
+use crate::node::runtime_local;
+
+pub(super) trait HoldsCallbacks {
+    fn drop_callbacks(&self);
+}
+
+#[derive(Default)]
+struct Members {
+    all: RefCell<Slab<Weak<dyn HoldsCallbacks>>>,
+    shrinker: RefCell<SlabShrinker>,
+}
+
+impl Drop for Members {
+    fn drop(&mut self) {
+        self.all
+            .take()
+            .drain()
+            .filter_map(|member| member.upgrade())
+            .for_each(|member| member.drop_callbacks());
+    }
+}
+
+/// A place in the runtime's list, until it is dropped.
+pub(super) struct Membership(Weak<Members>, usize);
+
+impl Membership {
+    pub(super) fn new(member: Weak<dyn HoldsCallbacks>) -> Membership {
+        let members = runtime_local::<Members>();
+        let key = members.all.borrow_mut().insert(member);
+        Membership(Rc::downgrade(&members), key)
+    }
+}
+
+impl Drop for Membership {
+    fn drop(&mut self) {
+        if let Some(members) = self.0.upgrade() {
+            let mut all = members.all.borrow_mut();
+            all.remove(self.1);
+            members.shrinker.borrow_mut().shrink(&mut all);
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! TCP and Unix sockets and servers, with the events of Node's `net` in Node's order.
+//!
+//! ```
+//! use phaseloop::node::{self, net};
+//!
+//! node::run(|| {
+//!     let server = net::create_server(|socket| socket.pipe(socket));
+//!     server.listen(("127.0.0.1", 0));
+//!
+//!     let client = net::connect(server.address().expect("it is listening"));
+//!     client.write("hello");
+//!     client.end();
+//!     client.on_data(|_, bytes| assert_eq!(bytes, b"hello"));
+//!     client.on_close(move |_, _| _ = server.close());
+//! });
+//! ```
+//!
+//! A [`Socket`] also implements the `futures-io` traits, so it suits tasks and other crates as well.
+
+mod address;
+mod connect;
+mod dns;
+mod events;
+mod membership;
+mod pipe;
+mod polling;
+mod readable;
+mod server;
+mod socket;
+mod transport;
+mod writable;
+
+pub use address::Address;
+pub use connect::{connect, connect_with};
+pub use server::{Server, ServerOptions, create_server};
+pub use socket::{Direction, Socket, SocketOptions, StreamError};
+pub(super) use transport::Transport;

@@ -1,0 +1,345 @@
+//! A socket in a task: the `futures-io` traits.
+//!
+//! Reads and writes go straight between the kernel and the task's buffers, and a read that is known to
+//! find nothing makes no system call.
+
+use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll, ready};
+
+use futures_io::{AsyncRead, AsyncWrite};
+
+use super::readable::Reading;
+use super::socket::{Inner, Stage};
+use super::{Direction, Socket};
+use crate::node::{Error, Promise, Result, TaskWaker, runtime_local, try_with_loop, with_loop};
+use crate::uv;
+
+#[derive(Default)]
+pub(super) struct Polling {
+    is_for_task: Cell<bool>,
+    /// A promise has been rejected with the socket's error.
+    has_rejected: Cell<bool>,
+    /// How many [`Socket`] values there are.
+    handles: Cell<usize>,
+    reader: Cell<Option<TaskWaker>>,
+    writer: Cell<Option<TaskWaker>>,
+    awaits_room: Cell<bool>,
+}
+
+impl Polling {
+    #[inline]
+    pub(super) fn is_for_task(&self) -> bool {
+        self.is_for_task.get()
+    }
+
+    #[inline]
+    pub(super) fn wake_reader(&self) {
+        self.reader.take().into_iter().for_each(TaskWaker::wake);
+    }
+
+    #[inline]
+    pub(super) fn wake_writer(&self) {
+        self.writer.take().into_iter().for_each(TaskWaker::wake);
+    }
+
+    pub(super) fn wake_all(&self) {
+        self.wake_reader();
+        self.wake_writer();
+    }
+
+    pub(super) fn drop_wakers(&self) {
+        self.reader.take();
+        self.writer.take();
+    }
+}
+
+/// Lent to each [`Socket::read_chunk`] in turn, so that a waiting one holds no buffer.
+struct ChunkBuffer(RefCell<Vec<u8>>);
+
+impl Default for ChunkBuffer {
+    fn default() -> Self {
+        ChunkBuffer(RefCell::new(vec![0; uv::Stream::READ_BUFFER_SIZE]))
+    }
+}
+
+impl Socket {
+    /// Makes it behave as Rust's sockets do, unless it has been given a `data` listener:
+    ///
+    /// - Errors are returned by reads and writes, and need no listener.
+    /// - It stays writable after the other side has ended.
+    /// - It closes, after any writes that wait, when its last clone is dropped.
+    ///
+    /// The first read or write through `futures-io` does this too, and so do [`connected`](Socket::connected)
+    /// and [`Server::accept`](super::Server::accept). One task may read while another writes.
+    pub fn for_task(&self) -> Socket {
+        self.0.polling.is_for_task.set(true);
+        self.clone()
+    }
+
+    /// The next bytes, or `None` at the end.
+    ///
+    /// ```
+    /// use phaseloop::node::{self, net, spawn};
+    ///
+    /// node::run(|| {
+    ///     spawn(async {
+    ///         let server = net::Server::new();
+    ///         server.listen(("127.0.0.1", 0)).await?;
+    ///         let client = net::connect(server.address().expect("it is listening")).connected().await?;
+    ///         let accepted = server.accept().await.expect("it is still listening");
+    ///         client.send("hello").await?;
+    ///         assert_eq!(accepted.read_chunk().await?, Some(b"hello".to_vec()));
+    ///         server.close();
+    ///         Ok(())
+    ///     });
+    /// });
+    /// ```
+    ///
+    /// # Errors
+    /// The socket's failure.
+    pub async fn read_chunk(&self) -> Result<Option<Vec<u8>>> {
+        let shared = runtime_local::<ChunkBuffer>();
+        let read = |cx: &mut Context<'_>| {
+            let mut buffer = shared.0.borrow_mut();
+            self.0.poll_read(cx, &mut buffer).map_ok(|count| (count > 0).then(|| buffer[..count].to_vec()))
+        };
+        poll_fn(read).await
+    }
+
+    #[inline]
+    pub(super) fn of(inner: &Rc<Inner>) -> Socket {
+        inner.polling.handles.update(|count| count + 1);
+        Socket(inner.clone())
+    }
+}
+
+impl Clone for Socket {
+    fn clone(&self) -> Socket {
+        Socket::of(&self.0)
+    }
+}
+
+impl Drop for Socket {
+    #[inline]
+    fn drop(&mut self) {
+        let socket = &self.0;
+        socket.polling.handles.update(|count| count - 1);
+        if socket.polling.handles.get() == 0 && socket.polling.is_for_task() && socket.events.data.is_empty()
+        {
+            try_with_loop(|_| {
+                if socket.writable.is_idle() { socket.destroy(None) } else { socket.destroy_soon() }
+            });
+        }
+    }
+}
+
+impl Inner {
+    pub(super) fn error_reaches_a_task(&self) -> bool {
+        self.polling.has_rejected.get() || (self.polling.is_for_task() && self.events.data.is_empty())
+    }
+
+    /// A promise, and the callback that settles it.
+    #[track_caller]
+    pub(super) fn promise_of_outcome(self: &Rc<Self>) -> (Promise<()>, impl FnOnce(Result) + 'static) {
+        let ((promise, resolver), socket) = (Promise::with_resolvers(), self.clone());
+        let settle = move |result| match result {
+            Ok(()) => resolver.resolve(()),
+            Err(error) => {
+                socket.polling.has_rejected.set(true);
+                resolver.reject(error);
+            }
+        };
+        (promise, settle)
+    }
+
+    #[inline]
+    fn poll_read(self: &Rc<Self>, cx: &Context<'_>, buffer: &mut [u8]) -> Poll<Result<usize>> {
+        self.polling.is_for_task.set(true);
+        if let Some(count) = self.readable.take_waiting(buffer) {
+            self.end_if_consumed();
+            return Poll::Ready(Ok(count));
+        }
+        if self.readable.has_received_end() || self.direction == Direction::WriteOnly || buffer.is_empty() {
+            return Poll::Ready(Ok(0));
+        }
+        if self.stage.get() == Stage::Open {
+            match with_loop(|lp| self.read_now(lp, buffer)) {
+                Ok(count) => return Poll::Ready(Ok(count)),
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                Err(error) => self.fail("read", error),
+            }
+        }
+        if self.is_destroyed() {
+            return Poll::Ready(Err(self.failure()));
+        }
+        self.polling.reader.set(Some(TaskWaker::new(cx)));
+        Poll::Pending
+    }
+
+    #[inline]
+    fn read_now(self: &Rc<Self>, lp: &uv::Loop, buffer: &mut [u8]) -> io::Result<usize> {
+        let stream = *self.transport.get();
+        if self.readable.reading.get() != Reading::OnDemand {
+            self.stop_reading();
+            let socket = self.clone();
+            stream.readable_start(lp, move |_, _| {
+                if let Some(reader) = socket.polling.reader.take() {
+                    socket.make_callback(|| reader.wake());
+                } else if socket.is_standard.get() {
+                    // Standard input that nobody awaits must not keep the process alive.
+                    socket.stop_reading();
+                }
+            })?;
+            self.readable.reading.set(Reading::OnDemand);
+        }
+        let count = stream.try_read(lp, buffer)?;
+        self.note_activity();
+        self.readable.total.update(|total| total + count as u64);
+        if count == 0 {
+            self.note_end();
+        } else if self.is_standard.get() {
+            self.stop_reading();
+        }
+        Ok(count)
+    }
+
+    #[inline]
+    fn poll_write(self: &Rc<Self>, cx: &Context<'_>, buffers: &[IoSlice<'_>]) -> Poll<Result<usize>> {
+        ready!(self.poll_flush(cx))?;
+        if !self.is_writable() {
+            return Poll::Ready(Err(self
+                .error
+                .borrow()
+                .clone()
+                .or(self.refusal())
+                .unwrap_or(self.failure())));
+        }
+        if buffers.is_empty() {
+            return Poll::Ready(Ok(0));
+        }
+        if self.stage.get() == Stage::Open {
+            self.keep_order_with_print();
+            let waiting = match with_loop(|lp| self.transport.get().try_write_vectored(lp, buffers)) {
+                Ok(count) => {
+                    self.note_activity();
+                    self.writable.total.update(|total| total + count as u64);
+                    return Poll::Ready(Ok(count));
+                }
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => self.await_room(),
+                Err(error) => Err(error),
+            };
+            if let Err(error) = waiting {
+                self.fail("write", error);
+                return Poll::Ready(Err(self.failure()));
+            }
+        }
+        self.suspend_writer(cx)
+    }
+
+    fn await_room(self: &Rc<Self>) -> io::Result<()> {
+        if self.polling.awaits_room.replace(true) {
+            return Ok(());
+        }
+        let (socket, request) = (self.clone(), self.new_request("WRITEWRAP"));
+        let on_room = move |_: &_, result: io::Result<()>| {
+            socket.polling.awaits_room.set(false);
+            request.make_callback(|| match result {
+                Ok(()) => socket.polling.wake_writer(),
+                Err(error) => socket.fail("write", error),
+            });
+        };
+        with_loop(|lp| self.transport.get().when_writable(lp, on_room))
+    }
+
+    /// Waits for the writes that were made with [`Socket::write`].
+    #[inline]
+    fn poll_flush(&self, cx: &Context<'_>) -> Poll<Result> {
+        self.polling.is_for_task.set(true);
+        if self.writable.is_idle() && self.error.borrow().is_none() {
+            Poll::Ready(Ok(()))
+        } else if self.is_destroyed() {
+            Poll::Ready(Err(self.failure()))
+        } else {
+            self.suspend_writer(cx)
+        }
+    }
+
+    fn poll_close(self: &Rc<Self>, cx: &Context<'_>) -> Poll<Result> {
+        self.polling.is_for_task.set(true);
+        self.end(None);
+        if self.is_done_writing() {
+            Poll::Ready(Ok(()))
+        } else if self.is_destroyed() {
+            Poll::Ready(Err(self.failure()))
+        } else {
+            self.suspend_writer(cx)
+        }
+    }
+
+    fn suspend_writer<T>(&self, cx: &Context<'_>) -> Poll<T> {
+        self.polling.writer.set(Some(TaskWaker::new(cx)));
+        Poll::Pending
+    }
+}
+
+/// An `io::Error` must be `Send`, so only the code or the text of other errors carries over.
+fn to_io(error: Error) -> io::Error {
+    match error.as_io() {
+        Some(cause) => cause
+            .raw_os_error()
+            .map_or_else(|| io::Error::new(cause.kind(), error.to_string()), io::Error::from_raw_os_error),
+        None => io::Error::other(error.to_string()),
+    }
+}
+
+macro_rules! implement_io {
+    ($socket:ty) => {
+        impl AsyncRead for $socket {
+            #[inline]
+            fn poll_read(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buffer: &mut [u8],
+            ) -> Poll<io::Result<usize>> {
+                self.0.poll_read(cx, buffer).map_err(to_io)
+            }
+        }
+
+        impl AsyncWrite for $socket {
+            #[inline]
+            fn poll_write(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                data: &[u8],
+            ) -> Poll<io::Result<usize>> {
+                self.0.poll_write(cx, &[IoSlice::new(data)]).map_err(to_io)
+            }
+
+            #[inline]
+            fn poll_write_vectored(
+                self: Pin<&mut Self>,
+                cx: &mut Context<'_>,
+                buffers: &[IoSlice<'_>],
+            ) -> Poll<io::Result<usize>> {
+                self.0.poll_write(cx, buffers).map_err(to_io)
+            }
+
+            #[inline]
+            fn poll_flush(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                self.0.poll_flush(cx).map_err(to_io)
+            }
+
+            /// Ends this side, as [`Socket::end`] does.
+            fn poll_close(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+                self.0.poll_close(cx).map_err(to_io)
+            }
+        }
+    };
+}
+
+implement_io!(Socket);
+implement_io!(&Socket);

@@ -1,0 +1,6 @@
+//! The `node` layer, one module for each area.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod net;
