@@ -17,6 +17,7 @@
 mod abort;
 mod callback_scope;
 mod context;
+pub mod dns;
 mod error;
 mod events;
 pub mod fs;

@@ -3,7 +3,7 @@
 use std::{fmt, io};
 
 use super::Error;
-use crate::uv::{error_message, error_name};
+use crate::uv::{ErrorCode, error_message};
 
 /// Node's system error. It reads like `connect ECONNREFUSED 127.0.0.1:1 (connection refused)`.
 #[derive(Debug)]
@@ -28,11 +28,19 @@ impl fmt::Display for SystemError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let SystemError { syscall, subject, cause } = self;
         let gap = if subject.is_empty() { "" } else { " " };
-        write!(f, "{syscall} {}{gap}{subject} ({})", error_name(cause), error_message(cause))
+        write!(f, "{syscall} {}{gap}{subject} ({})", code_of(cause), error_message(cause))
     }
 }
 
 impl std::error::Error for SystemError {}
+
+/// libuv's name, but Node has one of its own for an unknown host.
+fn code_of(error: &io::Error) -> &'static str {
+    match ErrorCode::of(error) {
+        ErrorCode::EAI_NODATA | ErrorCode::EAI_NONAME => "ENOTFOUND",
+        code => code.name(),
+    }
+}
 
 impl Error {
     /// The `io::Error` that this was made from, directly or through a [`SystemError`].
@@ -49,6 +57,6 @@ impl Error {
     /// assert_eq!(Error::from("no route").code(), None);
     /// ```
     pub fn code(&self) -> Option<&'static str> {
-        self.as_io().map(error_name)
+        self.as_io().map(code_of)
     }
 }

@@ -47,7 +47,7 @@ mod watcher;
 
 pub use choices::{Choices, ClockRead, PoolChoice};
 pub use clock::Clock;
-pub use dns::{AddrInfo, Hints, NameFlags, NameInfo, Transport, getaddrinfo, getnameinfo};
+pub use dns::{AddrInfo, Hints, NameFlags, NameInfo, Transport, check_host, getaddrinfo, getnameinfo};
 pub use error::{ErrorCode, error_message, error_name};
 pub use event_loop::{Loop, RunMode};
 pub use handle::{Handle, Kind};

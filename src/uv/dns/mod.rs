@@ -100,18 +100,29 @@ pub fn getnameinfo(address: SocketAddr, flags: NameFlags) -> io::Result<NameInfo
     resolver::names(address, flags)
 }
 
+/// Tests whether a host could be looked up at all.
+///
+/// # Errors
+/// The `EINVAL` that [`getaddrinfo`] would give for it.
+pub fn check_host(host: &str) -> io::Result<()> {
+    encode_host(host).map(drop)
+}
+
+fn encode_host(host: &str) -> io::Result<CString> {
+    let fits = |host: &str| (1..=LONGEST_HOST).contains(&host.chars().take(LONGEST_HOST + 1).count());
+    let ascii = fits(host).then(|| punycode::to_ascii(host)).filter(|ascii| fits(ascii));
+    ascii.and_then(|ascii| CString::new(ascii).ok()).ok_or_else(|| os_error(libc::EINVAL))
+}
+
 fn checked_lookup(
     host: Option<&str>,
     service: Option<&str>,
     hints: Hints,
 ) -> io::Result<impl FnOnce() -> io::Result<Vec<AddrInfo>> + use<>> {
-    let invalid = || os_error(libc::EINVAL);
-    let fits = |host: &str| (1..=LONGEST_HOST).contains(&host.chars().take(LONGEST_HOST + 1).count());
-    let encode = |host| fits(host).then(|| punycode::to_ascii(host)).filter(|host| fits(host));
-    let host = host.map(|host| CString::new(encode(host).ok_or_else(invalid)?).map_err(|_| invalid()));
-    let service = service.map(|service| CString::new(service).map_err(|_| invalid()));
+    let host = host.map(encode_host);
+    let service = service.map(|service| CString::new(service).map_err(|_| os_error(libc::EINVAL)));
     match (host.transpose()?, service.transpose()?) {
-        (None, None) => Err(invalid()),
+        (None, None) => Err(os_error(libc::EINVAL)),
         (host, service) => Ok(move || resolver::addresses(host.as_deref(), service.as_deref(), hints)),
     }
 }
