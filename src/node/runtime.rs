@@ -158,7 +158,8 @@ impl Runtime {
             let whole_run = || {
                 rt.set_up(self)?;
                 rt.emit(|| Event::Stage(Stage::Script));
-                let _ = rt.in_callback_scope(|| rt.call_as(AsyncId::SCRIPT, || script(rt)));
+                // Unlike any other callback's, the script's drain also follows a throw.
+                let _ = rt.in_callback_scope(|| rt.call_as(AsyncId::SCRIPT, || script(rt)).or(Ok(())));
                 rt.run_to_the_end()
             };
             let exit = match catch_unwind(AssertUnwindSafe(whole_run)) {
