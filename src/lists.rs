@@ -128,6 +128,12 @@ impl<Label> Lists<Label> {
         (first & HEAD == 0).then_some(first as usize)
     }
 
+    /// The keys of the list, oldest first.
+    pub(crate) fn keys(&self, list: ListId) -> impl Iterator<Item = usize> {
+        let next = |&key: &usize| Some(self.items[key].link.next).filter(|next| next & HEAD == 0);
+        std::iter::successors(self.front(list), move |key| next(key).map(|next| next as usize))
+    }
+
     /// The list that holds `key`.
     #[inline]
     pub(crate) fn list_of(&self, key: usize) -> Option<ListId> {

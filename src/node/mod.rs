@@ -51,4 +51,4 @@ pub use runtime::{Exit, Runtime, run, run_virtual};
 pub use state::{now, runtime_local, try_with_loop, with_loop};
 pub use system_error::SystemError;
 pub use task::{TaskWaker, spawn, spawn_resolving, spawn_unref};
-pub use timers::{Timeout, Timer, set_interval, set_timeout, sleep};
+pub use timers::{Timeout, Timer, TimerList, set_interval, set_timeout, sleep, timer_lists};

@@ -9,6 +9,8 @@ pub enum ClockRead {
     LoopStart,
     /// Poll works out how long it may sleep.
     BeforePoll,
+    /// Poll has slept to its timeout, and a pool job that is not due yet could finish if it oversleeps.
+    Waking,
     /// Poll has returned.
     AfterPoll,
     /// An iteration reaches its timers.
@@ -17,16 +19,36 @@ pub enum ClockRead {
     Requested,
 }
 
+/// A pool job that does not count as finished yet, on a virtual clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PoolJob {
+    /// Which job it is.
+    pub work: Work,
+    /// The earliest time at which it can finish.
+    pub due_ms: u64,
+}
+
 /// The pool jobs that could finish next, as one poll sees them.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct PoolChoice<'a> {
-    /// Never empty, and oldest first.
-    pub candidates: &'a [Work],
-    /// Whether the poll goes on waiting if none finishes. A millisecond then passes, and it asks again.
-    pub waits: bool,
+    /// Never empty, and the longest due first.
+    pub candidates: &'a [PoolJob],
+    /// How much longer the poll waits if none finishes. `None` is for ever.
+    pub timeout_ms: Option<u64>,
     /// The virtual time, in milliseconds.
     pub now_ms: u64,
+}
+
+/// What the pool does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PoolAnswer {
+    /// The candidate with this index finishes.
+    Finish(usize),
+    /// No job finishes for so many milliseconds. If the poll still waits by then, it asks again.
+    Wait(u64),
+    /// No more jobs finish in this poll. One that would wait for ever asks again after a millisecond.
+    Miss,
 }
 
 /// Decides, on a virtual clock, what chance decides on a real one.
@@ -57,10 +79,10 @@ pub trait Choices {
         0
     }
 
-    /// The index of the candidate that finishes next, or `None` if no more do for now.
-    fn finish(&mut self, choice: PoolChoice<'_>) -> Option<usize> {
+    /// Which pool job finishes next, if any.
+    fn finish(&mut self, choice: PoolChoice<'_>) -> PoolAnswer {
         let _ = choice;
-        Some(0)
+        PoolAnswer::Finish(0)
     }
 }
 
@@ -68,5 +90,10 @@ impl Loop {
     /// Hands the loop's choice points to `choices`. A loop on the real clock never asks.
     pub fn set_choices(&self, choices: impl Choices + 'static) {
         self.time.choices.replace(Some(Box::new(choices)));
+    }
+
+    /// The deadline of the active timer that is due first, in the time of [`now_ms`](Loop::now_ms).
+    pub fn next_timer_ms(&self) -> Option<u64> {
+        self.timers.borrow_mut().next_deadline()
     }
 }

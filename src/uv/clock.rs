@@ -69,7 +69,7 @@ impl Time {
     }
 
     #[inline(never)]
-    fn read_virtual(&self, read: ClockRead) -> u64 {
+    pub(super) fn read_virtual(&self, read: ClockRead) -> u64 {
         if let Some(choices) = &mut *self.choices.borrow_mut() {
             self.advance(choices.slip(read, self.virtual_ms()));
         }

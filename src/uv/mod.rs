@@ -45,7 +45,7 @@ mod udp;
 mod wake;
 mod watcher;
 
-pub use choices::{Choices, ClockRead, PoolChoice};
+pub use choices::{Choices, ClockRead, PoolAnswer, PoolChoice, PoolJob};
 pub use clock::Clock;
 pub use dns::{AddrInfo, Hints, NameFlags, NameInfo, Transport, check_host, getaddrinfo, getnameinfo};
 pub use error::{ErrorCode, error_message, error_name};

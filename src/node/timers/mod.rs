@@ -11,7 +11,7 @@ use std::time::Duration;
 
 pub(super) use self::queue::Timers;
 use self::queue::{Callback, Entry, Lifetime};
-use super::hooks::TIMEOUT;
+use super::hooks::{AsyncId, TIMEOUT};
 use super::observer::Event;
 use super::state::{self, State};
 use super::tracking::Caller;
@@ -116,6 +116,22 @@ impl Drop for Held {
         let finished = state::with(|rt| rt.timers.borrow_mut().release(self.0));
         drop(finished);
     }
+}
+
+/// The waiting timers of one delay.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TimerList {
+    /// The delay that they share.
+    pub delay_ms: u64,
+    /// When the list is looked at next. Clearing or refreshing its first timer does not change that.
+    pub expiry_ms: u64,
+    /// Each timer and the time at which it is due, oldest first. Ids need hooks or an observer.
+    pub timers: Vec<(AsyncId, u64)>,
+}
+
+/// The lists of waiting timers, in the order that a pass would take them.
+pub fn timer_lists() -> Vec<TimerList> {
+    state::with_running(|rt| rt.timers.borrow_mut().lists())
 }
 
 fn reusable<O: Outcome>(mut callback: impl FnMut(Timeout) -> O + 'static) -> Callback {

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use slab::Slab;
 
-use super::{Timeout, firing};
+use super::{Timeout, TimerList, firing};
 use crate::burst::SlabShrinker;
 use crate::callback::{MutCallback, OnceCallback};
 use crate::lists::{ListId, Lists};
@@ -254,6 +254,15 @@ impl Timers {
         }
         self.keep_loop_alive(lp, self.referenced_count > 0);
         self.shrink();
+    }
+
+    pub(super) fn lists(&mut self) -> Vec<TimerList> {
+        let describe = |(place, &delay_ms): (&Place, &u64)| {
+            let keys = self.by_delay.find(delay_ms).into_iter().flat_map(|list| self.by_delay.keys(list));
+            let timers = keys.map(|key| (self.entries[key].id(), self.entries[key].due_ms())).collect();
+            TimerList { delay_ms, expiry_ms: place.expiry_ms, timers }
+        };
+        self.by_expiry.iter().map(describe).collect()
     }
 
     /// The place and the delay of the list that expires first.
