@@ -1,3 +1,4 @@
 //! Tools for teaching and testing callback order, built on the public API of the two layers below.
 
+pub mod explore;
 pub mod scenario;

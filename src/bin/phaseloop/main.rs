@@ -1,9 +1,11 @@
 //! The `phaseloop` command.
 
+mod explore;
 mod export;
 mod failure;
 mod input;
 mod run;
+mod schedule;
 
 use std::process::ExitCode;
 
@@ -24,6 +26,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Explore(explore::Explore),
     Export(export::Export),
 }
 
@@ -31,6 +34,7 @@ impl Command {
     fn execute(self, limits: &Limits) -> Outcome {
         match self {
             Self::Run(command) => command.execute(limits),
+            Self::Explore(command) => command.execute(limits),
             Self::Export(command) => command.execute(limits),
         }
     }

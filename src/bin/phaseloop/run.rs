@@ -5,13 +5,17 @@ use std::io::{self, BufWriter, Write};
 use std::process::ExitCode;
 use std::rc::Rc;
 
+use phaseloop::lab::explore::Explorer;
 use phaseloop::lab::scenario::ast::Stream;
 use phaseloop::lab::scenario::{self, Limits};
 use phaseloop::node::Runtime;
-use phaseloop::uv::Clock;
 
 use crate::failure::Outcome;
 use crate::input::Input;
+use crate::schedule::ScheduleOption;
+
+/// Enough to find the usual races, and about a millisecond's work.
+const QUICK_LOOK: Explorer = Explorer { jitter_ms: 2, budget: 12 };
 
 /// Run a scenario: print its log lines, and exit with Node's exit code
 #[derive(clap::Args)]
@@ -22,18 +26,35 @@ pub struct Run {
     #[command(flatten)]
     input: Input,
     /// Use the real clock, on which waiting takes time and races can go either way
-    #[arg(long)]
+    #[arg(long, conflicts_with = "schedule")]
     real_time: bool,
+    #[command(flatten)]
+    replay: ScheduleOption,
 }
 
 impl Run {
     pub fn execute(self, limits: &Limits) -> Outcome {
         let scenario = self.input.scenario(limits)?;
-        let clock = if self.real_time { Clock::Real } else { Clock::Virtual };
-        print(
-            scenario::Run::new(&scenario).limits(limits).runtime(Runtime::new().clock(clock)),
-            self.real_time,
-        )
+        let run = scenario::Run::new(&scenario).limits(limits);
+        if self.real_time {
+            return print(run.runtime(Runtime::new()), true);
+        }
+        let schedule = self.replay.schedule;
+        if !schedule.is_canonical() {
+            let replay = schedule.replay();
+            let code = print(run.runtime(replay.runtime()), false)?;
+            replay.check()?;
+            return Ok(code);
+        }
+        let code = print(run, false)?;
+        if let Some(reason) = QUICK_LOOK.find_race(&scenario, limits) {
+            writeln!(
+                io::stderr(),
+                "note: this output is one of several. On a real clock it differs if {reason}; \
+                 `phaseloop explore` lists them all."
+            )?;
+        }
+        Ok(code)
     }
 }
 

@@ -93,6 +93,11 @@ impl Scenario {
         self.bindings.uses.hooks
     }
 
+    /// Whether it takes the time as a value, so that more than a `{now}` may depend on it.
+    pub fn computes_with_time(&self) -> bool {
+        self.bindings.uses.time
+    }
+
     /// The scenario as KDL, without comments. Reading that text gives the same scenario.
     pub fn to_kdl(&self) -> String {
         kdl::print(self.mode, self.statements())

@@ -110,6 +110,8 @@ pub struct Layout {
 pub struct Uses {
     pub hooks: bool,
     pub top_level_await: bool,
+    /// The time is a value, and not only `{now}` in a `log`.
+    pub time: bool,
     pub arrays: bool,
     /// Something may be thrown that is not an error with a message of the scenario's own.
     pub other_reasons: bool,

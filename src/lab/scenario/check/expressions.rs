@@ -23,8 +23,8 @@ impl Checker<'_> {
             | ExprKind::Number(_)
             | ExprKind::Text(_)
             | ExprKind::Logger(_)
-            | ExprKind::Now
             | ExprKind::CurrentContext => {}
+            ExprKind::Now => self.names.bindings.uses.time = true,
             ExprKind::Template(parts) => parts.iter_mut().for_each(|part| self.part(part)),
             ExprKind::List(items) => {
                 self.names.bindings.uses.arrays = true;

@@ -1,0 +1,177 @@
+//! Chooses the next schedule to try.
+//!
+//! A run's children each repeat it up to one of its choice points, deviate there, and then go on
+//! canonically. Schedules with fewer deviations come first, so reasons are as simple as they can be. A run
+//! that reaches a state which another has reached with no more slack has no children from there on.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, HashMap};
+
+use super::fork::{Fork, Pruning, Rules};
+use super::reason;
+use super::schedule::Schedule;
+use super::trial::{Plan, Record, Step, Trial};
+
+/// A run counts against the budget once, and once more for each so many steps.
+const WORK_PER_RUN: u64 = 1000;
+
+/// How a finished run went.
+pub(in crate::lab) struct Route {
+    steps: Vec<Step>,
+    pub slack_ms: u64,
+}
+
+impl Route {
+    pub fn schedule(&self) -> Schedule {
+        Schedule { steps: self.steps.iter().map(|step| (step.point, step.deviation)).collect() }
+    }
+
+    pub fn reason(&self) -> String {
+        reason::sentence(self.steps.iter().map(|step| step.reason))
+    }
+}
+
+struct Parent {
+    plan: Plan,
+    forks: Vec<Fork>,
+}
+
+/// A schedule that waits for its turn. Fields are in the order of their weight.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Child {
+    deviations: usize,
+    slack_ms: u64,
+    parent: usize,
+    /// The later the fork, the nearer it is to what it should change.
+    fork: Reverse<usize>,
+    alternative: usize,
+}
+
+/// The children of runs that got equally far.
+#[derive(Default)]
+struct Level {
+    children: BinaryHeap<Reverse<Child>>,
+    tried: u64,
+}
+
+pub(in crate::lab) struct Search {
+    rules: Rules,
+    is_guided: bool,
+    work_left: u64,
+    runs: u64,
+    has_gaps: bool,
+    parents: Vec<Parent>,
+    levels: BTreeMap<usize, Level>,
+    /// The least slip with which each state was reached.
+    reached: HashMap<u64, u64>,
+}
+
+impl Search {
+    pub fn new(rules: Rules, budget: u64) -> Search {
+        Search {
+            rules,
+            is_guided: false,
+            work_left: budget.saturating_mul(WORK_PER_RUN),
+            runs: 0,
+            has_gaps: false,
+            parents: Vec::new(),
+            levels: BTreeMap::new(),
+            reached: HashMap::new(),
+        }
+    }
+
+    /// A search for one output. Each run stops at its first wrong line, and those that get further
+    /// are followed up first.
+    pub fn guided(rules: Rules, budget: u64) -> Search {
+        Search { is_guided: true, ..Search::new(rules, budget) }
+    }
+
+    pub fn runs(&self) -> u64 {
+        self.runs
+    }
+
+    /// Whether every schedule was tried, or is equivalent to one that was.
+    pub fn is_complete(&self) -> bool {
+        self.runs > 0 && !self.has_gaps && self.levels.values().all(|level| level.children.is_empty())
+    }
+
+    /// The first is the canonical run. Give each to [`finish`](Search::finish) before asking for the next.
+    pub fn next_trial(&mut self) -> Option<Trial> {
+        let plan = if self.runs == 0 { Plan::new() } else { self.next_plan()? };
+        self.runs += 1;
+        Some(Trial::new(self.rules, plan, self.work_left))
+    }
+
+    fn next_plan(&mut self) -> Option<Plan> {
+        if self.work_left == 0 {
+            return None;
+        }
+        // A new level has all the turns until it has caught up. Then it shares them, as it may be a dead end.
+        let waiting = self.levels.iter_mut().rev().filter(|(_, level)| !level.children.is_empty());
+        let (&lines, level) = waiting.min_by_key(|(_, level)| level.tried)?;
+        let Reverse(child) = level.children.pop()?;
+        level.tried += 1;
+        self.enqueue(lines, child.parent, child.fork.0, child.alternative + 1);
+
+        let parent = &self.parents[child.parent];
+        let fork = &parent.forks[child.fork.0];
+        let (deviation, _) = fork.alternatives.get(child.alternative)?;
+        let mut plan = parent.plan.clone();
+        plan.insert(fork.anchor, deviation);
+        Some(plan)
+    }
+
+    fn enqueue(&mut self, lines: usize, parent: usize, fork: usize, alternative: usize) {
+        let Parent { plan, forks } = &self.parents[parent];
+        if let Some((deviation, late_ms)) = forks[fork].alternatives.get(alternative) {
+            let slack_ms = forks[fork].slack.after(deviation, late_ms).ms();
+            let child =
+                Child { deviations: plan.len() + 1, slack_ms, parent, fork: Reverse(fork), alternative };
+            self.levels.entry(lines).or_default().children.push(Reverse(child));
+        }
+    }
+
+    pub fn finish(&mut self, trial: Trial) -> Route {
+        let mut record = trial.into_record();
+        self.work_left = self.work_left.saturating_sub(WORK_PER_RUN + record.work);
+        self.has_gaps |= record.is_cut_short;
+
+        let lines = if self.is_guided { record.lines } else { 0 };
+        // What is wrong with the next line may lie before the deviations that got this far. Keeping those
+        // and changing an earlier choice finds it much sooner than the search from scratch would.
+        let is_furthest = self.levels.last_key_value().is_none_or(|(&furthest, _)| furthest < lines);
+        let start = if is_furthest { 0 } else { record.first_new_fork };
+        let end = self.unexplored_until(&record).min(record.deciding_forks);
+        self.levels.entry(lines).or_default();
+
+        let forks = record.forks.drain(start.min(end)..end);
+        let forks: Vec<_> = forks.filter(|fork| fork.alternatives.get(0).is_some()).collect();
+        if !forks.is_empty() {
+            let (parent, count) = (self.parents.len(), forks.len());
+            let plan = record.steps.iter().map(|step| (step.anchor, step.deviation)).collect();
+            self.parents.push(Parent { plan, forks });
+            (0..count).for_each(|fork| self.enqueue(lines, parent, fork, 0));
+        }
+        Route { steps: record.steps, slack_ms: record.slack.ms() }
+    }
+
+    /// The run could not go on, so nothing is known of the schedules that start as it did.
+    pub fn give_up(&mut self, trial: Trial) {
+        self.work_left = self.work_left.saturating_sub(WORK_PER_RUN + trial.into_record().work);
+        self.has_gaps = true;
+    }
+
+    /// How many of the run's forks come before a state that is known already.
+    fn unexplored_until(&mut self, record: &Record) -> usize {
+        debug_assert!(self.rules.pruning != Pruning::Off || record.checkpoints.is_empty());
+        let slipped_ms = if self.rules.slack_ms == u64::MAX { 0 } else { record.slack.slipped_ms };
+        let mut newly_reached = Vec::new();
+        let known = record.checkpoints.iter().find(|checkpoint| {
+            newly_reached.push(checkpoint.fingerprint);
+            self.reached.get(&checkpoint.fingerprint).is_some_and(|&least| least <= slipped_ms)
+        });
+        newly_reached.truncate(newly_reached.len() - usize::from(known.is_some()));
+        self.reached.extend(newly_reached.into_iter().map(|fingerprint| (fingerprint, slipped_ms)));
+        known.map_or(record.forks.len(), |checkpoint| checkpoint.forks_before)
+    }
+}
