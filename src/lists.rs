@@ -7,70 +7,77 @@ use std::collections::BTreeMap;
 
 use slab::Slab;
 
-/// Names a list until it is removed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct ListId(u32);
+/// A place in a ring. Keys count up from 0, and the heads of lists count down from -1.
+type Place = i32;
 
-/// A place in a ring: an item's key, or a list's head if `HEAD` is set.
-type Place = u32;
-const HEAD: Place = 1 << 31;
-const NO_LIST: u32 = u32::MAX;
-const RECENT: usize = 256;
+/// Names a list until it is removed: the place of its head.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ListId(Place);
+
+impl ListId {
+    const NONE: ListId = ListId(0);
+
+    fn key(self) -> usize {
+        !self.0 as usize
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Link {
     previous: Place,
     next: Place,
+    list: ListId,
 }
 
-#[derive(Clone, Copy)]
-struct Item {
-    link: Link,
-    list: u32,
-}
-
-struct Head<Label> {
-    link: Link,
-    number: u64,
-    label: Label,
-}
+const UNLINKED: Link = Link { previous: 0, next: 0, list: ListId::NONE };
+const RECENT: usize = 256;
 
 /// Each list is a ring through its head, and carries a `Label` for its owner.
 pub(crate) struct Lists<Label> {
-    items: Vec<Item>,
-    heads: Slab<Head<Label>>,
+    /// Heads and keys in one array, so that following a link takes no branch.
+    links: Vec<Link>,
+    /// Where place 0 is in `links`.
+    origin: usize,
+    labels: Slab<(u64, Label)>,
     filed: BTreeMap<u64, ListId>,
     /// A direct-mapped cache of `filed`.
-    recent: [(u64, u32); RECENT],
+    recent: [(u64, ListId); RECENT],
 }
 
 impl<Label> Lists<Label> {
     pub(crate) const fn new() -> Self {
-        Lists {
-            items: Vec::new(),
-            heads: Slab::new(),
-            filed: BTreeMap::new(),
-            recent: [(0, NO_LIST); RECENT],
-        }
+        let recent = [(0, ListId::NONE); RECENT];
+        Lists { links: Vec::new(), origin: 0, labels: Slab::new(), filed: BTreeMap::new(), recent }
     }
 
     /// The list filed under `number`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&mut self, number: u64) -> Option<ListId> {
-        let recent = &mut self.recent[number as usize % RECENT];
-        if recent.0 != number || recent.1 == NO_LIST {
-            *recent = (number, self.filed.get(&number)?.0);
+        match self.recent[number as usize % RECENT] {
+            (cached, list) if cached == number && list != ListId::NONE => Some(list),
+            _ => self.look_up(number),
         }
-        Some(ListId(recent.1))
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, number: u64) -> Option<ListId> {
+        let list = *self.filed.get(&number)?;
+        self.recent[number as usize % RECENT] = (number, list);
+        Some(list)
     }
 
     /// Files a new, empty list under a `number` that has none.
     pub(crate) fn create(&mut self, number: u64, label: Label) -> ListId {
-        let list = ListId(self.heads.vacant_key() as u32);
-        let link = Link { previous: list.0 | HEAD, next: list.0 | HEAD };
-        self.heads.insert(Head { link, number, label });
+        let list = ListId(!place_of(self.labels.insert((number, label))));
+        if list.key() >= self.origin {
+            // Growing at the front moves all the keys' links, so it grows in proportion to them too.
+            let more = self.origin.max(self.links.len() / 16).max(RECENT);
+            self.links.splice(..0, std::iter::repeat_n(UNLINKED, more));
+            self.origin += more;
+        }
+        *self.rings().at(list.0) = Link { previous: list.0, next: list.0, list };
         self.filed.insert(number, list);
-        self.recent[number as usize % RECENT] = (number, list.0);
+        self.recent[number as usize % RECENT] = (number, list);
         list
     }
 
@@ -85,47 +92,41 @@ impl<Label> Lists<Label> {
         self.filed.first_key_value().map(|(&number, &list)| (number, list))
     }
 
-    /// Frees the list's number for a new list. This one keeps its items.
+    /// Frees the list's number for a new list. This one keeps its keys.
     pub(crate) fn unfile(&mut self, list: ListId) {
         let number = self.number(list);
         self.filed.remove(&number);
-        self.recent[number as usize % RECENT].1 = NO_LIST;
+        self.recent[number as usize % RECENT].1 = ListId::NONE;
     }
 
     /// Removes an empty list that is no longer filed.
     pub(crate) fn discard(&mut self, list: ListId) -> Label {
         debug_assert!(self.front(list).is_none());
-        self.heads.remove(list.0 as usize).label
+        self.labels.remove(list.key()).1
     }
 
     /// Removes every filed list that is empty.
     pub(crate) fn discard_empty(&mut self) {
-        let heads = &mut self.heads;
-        self.filed.retain(|_, list| {
-            let has_items = heads[list.0 as usize].link.next & HEAD == 0;
-            if !has_items {
-                heads.remove(list.0 as usize);
-            }
-            has_items
-        });
-        self.recent.fill((0, NO_LIST));
+        let mut filed = std::mem::take(&mut self.filed);
+        filed.retain(|_, &mut list| self.front(list).ok_or_else(|| self.discard(list)).is_ok());
+        self.filed = filed;
+        self.recent.fill((0, ListId::NONE));
     }
 
     #[inline]
     pub(crate) fn number(&self, list: ListId) -> u64 {
-        self.heads[list.0 as usize].number
+        self.labels[list.key()].0
     }
 
     #[inline]
     pub(crate) fn label(&mut self, list: ListId) -> &mut Label {
-        &mut self.heads[list.0 as usize].label
+        &mut self.labels[list.key()].1
     }
 
     /// The oldest key of the list.
     #[inline]
     pub(crate) fn front(&self, list: ListId) -> Option<usize> {
-        let first = self.heads[list.0 as usize].link.next;
-        (first & HEAD == 0).then_some(first as usize)
+        self.links[self.origin.wrapping_add_signed(list.0 as isize)].next.try_into().ok()
     }
 
     /// The keys of the list, oldest first.
@@ -137,50 +138,74 @@ impl<Label> Lists<Label> {
     /// The list that holds `key`.
     #[inline]
     pub(crate) fn list_of(&self, key: usize) -> Option<ListId> {
-        self.items.get(key).filter(|item| item.list != NO_LIST).map(|item| ListId(item.list))
+        self.links.get(self.origin + key).map(|link| link.list).filter(|&list| list != ListId::NONE)
     }
 
-    /// Adds a `key` that is in no list.
-    #[inline]
-    pub(crate) fn push_back(&mut self, list: ListId, key: usize) {
-        debug_assert!(self.list_of(key).is_none());
-        if key >= self.items.len() {
+    /// Puts `key` at the end of the list, wherever it was before.
+    #[inline(always)]
+    pub(crate) fn move_to_back(&mut self, list: ListId, key: usize) {
+        if self.origin + key >= self.links.len() {
             self.make_room(key);
         }
-        let last = std::mem::replace(&mut self.heads[list.0 as usize].link.previous, key as Place);
-        self.link(last).next = key as Place;
-        self.items[key] = Item { link: Link { previous: last, next: list.0 | HEAD }, list: list.0 };
+        let mut rings = self.rings();
+        rings.unlink(key as Place);
+        let last = std::mem::replace(&mut rings.at(list.0).previous, key as Place);
+        rings.at(last).next = key as Place;
+        *rings.at(key as Place) = Link { previous: last, next: list.0, list };
     }
 
     /// Takes `key` out of its list, if it is in one.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove(&mut self, key: usize) {
-        let Some(item) = self.items.get_mut(key).filter(|item| item.list != NO_LIST) else { return };
-        item.list = NO_LIST;
-        let Link { previous, next } = item.link;
-        self.link(previous).next = next;
-        self.link(next).previous = previous;
+        if self.origin + key < self.links.len() {
+            self.rings().unlink(key as Place);
+        }
     }
 
     /// Returns the memory of a past burst. No key of `keys` or above is in a list.
     pub(crate) fn shrink_to(&mut self, keys: usize) {
-        self.items.truncate(keys);
-        self.items.shrink_to_fit();
-        self.heads.shrink_to_fit();
+        self.labels.shrink_to_fit();
+        let unused_heads = self.origin.saturating_sub(self.labels.capacity());
+        self.links.truncate(self.origin + keys);
+        self.links.drain(..unused_heads);
+        self.links.shrink_to_fit();
+        self.origin -= unused_heads;
     }
 
     #[cold]
     fn make_room(&mut self, key: usize) {
-        assert!(key < HEAD as usize, "more than 2^31 timers");
-        self.items.resize(key + 64, Item { link: Link { previous: 0, next: 0 }, list: NO_LIST });
+        self.links.resize(self.origin + place_of(key + RECENT) as usize, UNLINKED);
     }
 
-    #[inline]
-    fn link(&mut self, place: Place) -> &mut Link {
-        if place & HEAD == 0 {
-            &mut self.items[place as usize].link
-        } else {
-            &mut self.heads[(place & !HEAD) as usize].link
+    #[inline(always)]
+    fn rings(&mut self) -> Rings<'_> {
+        Rings { links: &mut self.links, origin: self.origin }
+    }
+}
+
+fn place_of(key: usize) -> Place {
+    key.try_into().expect("fewer than 2^31 timers")
+}
+
+/// The links as a slice, which stays in registers while several of them are changed.
+struct Rings<'a> {
+    links: &'a mut [Link],
+    origin: usize,
+}
+
+impl Rings<'_> {
+    #[inline(always)]
+    fn at(&mut self, place: Place) -> &mut Link {
+        &mut self.links[self.origin.wrapping_add_signed(place as isize)]
+    }
+
+    #[inline(always)]
+    fn unlink(&mut self, place: Place) {
+        let link = self.at(place);
+        if std::mem::replace(&mut link.list, ListId::NONE) != ListId::NONE {
+            let Link { previous, next, .. } = *link;
+            self.at(previous).next = next;
+            self.at(next).previous = previous;
         }
     }
 }

@@ -147,10 +147,9 @@ impl State {
             let next = self.immediates.queue.borrow_mut().pop_before(batch_end);
             let Some(Queued { callback, scope }) = next else { return Ok(()) };
             self.call(scope, || self.ending(IMMEDIATE, callback.call(&())))?;
-            if !self.immediates.queue.borrow_mut().has_next_before(batch_end) {
-                return Ok(());
+            if self.needs_drain() && self.immediates.queue.borrow_mut().has_next_before(batch_end) {
+                self.drain()?;
             }
-            self.drain()?;
         }
     }
 
@@ -237,11 +236,14 @@ impl Queue {
 
     #[inline]
     fn pop_before(&mut self, end_number: u64) -> Option<Queued> {
-        if !self.has_next_before(end_number) {
-            return None;
+        while self.first_number < end_number {
+            let entry = self.entries.pop_front()?;
+            self.first_number += 1;
+            if entry.is_some() {
+                self.forget_reference(self.first_number - 1);
+                return entry;
+            }
         }
-        self.forget_reference(self.first_number);
-        self.first_number += 1;
-        self.entries.pop_front()?
+        None
     }
 }

@@ -82,11 +82,18 @@ pub fn queue_microtask<O: Outcome>(callback: impl FnOnce() -> O + 'static) {
 
 impl State {
     /// Runs after each callback from the loop, and between any two timers or immediates.
-    #[inline]
+    #[inline(always)]
     pub(super) fn drain(&self) -> Result<(), Thrown> {
-        if self.queues.is_empty() && self.rejections.is_empty() {
-            return Ok(());
-        }
+        if self.needs_drain() { self.drain_observed() } else { Ok(()) }
+    }
+
+    #[inline(always)]
+    pub(super) fn needs_drain(&self) -> bool {
+        !self.queues.is_empty() || !self.rejections.is_empty()
+    }
+
+    #[inline(never)]
+    fn drain_observed(&self) -> Result<(), Thrown> {
         self.emit(|| Event::DrainBegin);
         let result = self.drain_until_empty();
         self.emit(|| Event::DrainEnd);
@@ -154,6 +161,11 @@ impl Queues {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.ticks.borrow().is_empty() && self.microtasks.borrow().is_empty()
+    }
+
+    #[inline]
+    pub(super) fn has_no_microtasks(&self) -> bool {
+        self.microtasks.borrow().is_empty()
     }
 
     #[inline]

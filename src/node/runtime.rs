@@ -221,7 +221,7 @@ impl State {
 
     /// Returns whether that dropped user code, which may have scheduled more as it went.
     fn drop_scheduled_work(&self) -> bool {
-        let had_work = !self.queues.is_empty() || !self.rejections.is_empty();
+        let had_work = self.needs_drain();
         self.queues.clear();
         self.rejections.clear();
         self.process.reset();

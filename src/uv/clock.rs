@@ -32,6 +32,8 @@ pub enum Clock {
 pub(super) struct Time {
     clock: Clock,
     cached_ms: Cell<u64>,
+    /// No callback has run since poll read the real clock, so a second read would tell nothing new.
+    is_fresh: Cell<bool>,
     real_origin_ns: u64,
     virtual_ms: Cell<u64>,
     held: Cell<bool>,
@@ -43,6 +45,7 @@ impl Time {
         Time {
             clock,
             cached_ms: Cell::new(0),
+            is_fresh: Cell::new(false),
             real_origin_ns: sys::monotonic_ns(),
             virtual_ms: Cell::new(0),
             held: Cell::new(false),
@@ -53,6 +56,12 @@ impl Time {
     /// Whether a poll moves the clock instead of sleeping.
     pub(super) fn jumps(&self) -> bool {
         self.clock == Clock::Virtual && !self.held.get()
+    }
+
+    /// Callbacks are about to run.
+    #[inline]
+    pub(super) fn will_pass(&self) {
+        self.is_fresh.set(false);
     }
 
     pub(super) fn virtual_ms(&self) -> u64 {
@@ -136,6 +145,7 @@ impl Loop {
 
     #[inline]
     pub(super) fn read_clock(&self, read: ClockRead) {
+        self.time.is_fresh.set(read == ClockRead::AfterPoll && self.time.clock == Clock::Real);
         self.time.cached_ms.set(match self.time.clock {
             Clock::Real => self.time.real_ns() / NANOS_PER_MS,
             Clock::Virtual => self.time.read_virtual(read),
@@ -144,7 +154,9 @@ impl Loop {
 
     #[inline]
     pub(super) fn run_update_time(&self, read: ClockRead) {
-        self.read_clock(read);
+        if read != ClockRead::BeforeTimers || !self.time.is_fresh.get() {
+            self.read_clock(read);
+        }
         self.enter_phase(Phase::UpdateTime);
     }
 }

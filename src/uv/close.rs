@@ -99,6 +99,7 @@ impl Loop {
     }
 
     fn call_close_callbacks(&self) {
+        self.time.will_pass();
         let Closing { next_phase, this_phase, count } = &self.closing;
         // A panic may have left part of the last phase's list.
         if this_phase.borrow().is_empty() {

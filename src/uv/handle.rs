@@ -194,6 +194,8 @@ pub(super) enum Flag {
     InReadyQueue = 32,
     /// Served after all other events of a poll, as signals are.
     ServedLast = 64,
+    /// A timer's callback is in its slot.
+    HasCallback = 128,
 }
 
 /// A handle's place in the order of creation, above a byte of flags. One word, to keep timers small.
@@ -223,7 +225,8 @@ impl Header {
 
     #[inline]
     fn keeps_alive(self) -> bool {
-        self.has(Flag::Active) && self.has(Flag::Referenced)
+        const BOTH: u64 = Flag::Active as u64 | Flag::Referenced as u64;
+        self.0 & BOTH == BOTH
     }
 
     /// Sets a flag, and keeps `keeping_alive` equal to the number of active, referenced handles.
@@ -231,7 +234,9 @@ impl Header {
     pub(super) fn set(&mut self, flag: Flag, on: bool, keeping_alive: &Cell<usize>) {
         let before = self.keeps_alive();
         self.0 = if on { self.0 | flag as u64 } else { self.0 & !(flag as u64) };
-        keeping_alive.set(keeping_alive.get() + usize::from(self.keeps_alive()) - usize::from(before));
+        if self.keeps_alive() != before {
+            keeping_alive.update(|count| if on { count + 1 } else { count - 1 });
+        }
     }
 }
 

@@ -41,6 +41,7 @@ impl Loop {
 
     /// Takes the queue as it stands. What joins meanwhile waits for the next pass.
     fn pending_pass(&self) {
+        self.time.will_pass();
         let queued = self.pending.queue.borrow().len();
         for _ in 0..queued {
             let Some(handle) = self.pending.queue.borrow_mut().pop_front() else { break };

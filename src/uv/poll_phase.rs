@@ -82,6 +82,7 @@ impl Loop {
 
     /// Returns whether a callback ran.
     fn serve_news(&self) -> io::Result<bool> {
+        self.time.will_pass();
         if self.has_unnoticed_signals() {
             self.notice_signals()?;
         }

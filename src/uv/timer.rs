@@ -4,8 +4,8 @@
 //! libuv's order: by deadline, then by start.
 
 use std::collections::VecDeque;
-use std::io;
 use std::time::Duration;
+use std::{io, mem};
 
 use slab::Slab;
 
@@ -39,8 +39,13 @@ pub(super) struct Slot {
     callback: Callback,
 }
 
-/// Absent before the first start, and while it runs.
-type Callback = Option<MutCallback<Loop>>;
+type Callback = MutCallback<Loop>;
+
+/// Fills a slot before the first start, and while its callback runs. An `Option` would cost the slab a word.
+#[inline]
+fn placeholder() -> Callback {
+    Callback::new(|_| {})
+}
 
 pub(super) struct Timers {
     slots: Slab<Slot>,
@@ -58,7 +63,7 @@ impl Loop {
     #[inline]
     pub fn timer(&self) -> Timer {
         let header = self.table.new_header();
-        let key = self.timers.borrow_mut().slots.insert(Slot { header, repeat_ms: 0, callback: None });
+        let key = self.timers.borrow_mut().slots.insert(Slot { header, repeat_ms: 0, callback: placeholder() });
         Timer(Handle::of_timer(key, header))
     }
 }
@@ -83,7 +88,8 @@ impl Timer {
         let slot = timers.open_slot(self.0)?;
         slot.header.set(Flag::Active, true, &lp.table.keeping_alive);
         slot.repeat_ms = repeat.map_or(0, whole_ms);
-        let replaced = slot.callback.replace(callback);
+        slot.header.set(Flag::HasCallback, true, &lp.table.keeping_alive);
+        let replaced = mem::replace(&mut slot.callback, callback);
         timers.schedule(self.key(), lp.now_ms().saturating_add(whole_ms(timeout)));
         // What the old callback captured may call the loop as it drops.
         drop(timers);
@@ -104,9 +110,9 @@ impl Timer {
     #[inline]
     pub fn again(self, lp: &Loop) -> io::Result<()> {
         let mut timers = lp.timers.borrow_mut();
-        let is_firing = timers.firing == Some(self.0);
+        let firing = timers.firing;
         let slot = timers.open_slot(self.0)?;
-        if slot.callback.is_none() && !is_firing {
+        if !slot.header.has(Flag::HasCallback) && firing != Some(self.0) {
             return Err(os_error(libc::EINVAL));
         }
         if slot.repeat_ms > 0 {
@@ -162,12 +168,11 @@ impl Loop {
         }
     }
 
+    #[inline(never)]
     fn fire_due_timers(&self) {
         while let Some(mut firing) = self.next_due_timer() {
             self.emit(|| Event::Turn(firing.handle, Kind::Timer));
-            if let Some(callback) = &mut firing.callback {
-                callback.call(self);
-            }
+            firing.callback.call(self);
         }
     }
 
@@ -177,7 +182,8 @@ impl Loop {
         let timers = &mut *self.timers.borrow_mut();
         let key = timers.pop_due()?;
         let slot = &mut timers.slots[key];
-        let (handle, callback) = (Handle::of_timer(key, slot.header), slot.callback.take());
+        let (handle, callback) = (Handle::of_timer(key, slot.header), mem::replace(&mut slot.callback, placeholder()));
+        slot.header.set(Flag::HasCallback, false, &self.table.keeping_alive);
         match slot.repeat_ms {
             0 => slot.header.set(Flag::Active, false, &self.table.keeping_alive),
             repeat_ms => timers.schedule(key, self.now_ms().saturating_add(repeat_ms)),
@@ -200,9 +206,10 @@ impl Drop for Firing<'_> {
         let mut timers = self.lp.timers.borrow_mut();
         timers.firing = None;
         // A slot is freed only in the close phase, so it is still this timer's.
-        let home = &mut timers.slots[self.handle.key()].callback;
-        if home.is_none() {
-            *home = self.callback.take();
+        let slot = &mut timers.slots[self.handle.key()];
+        if !slot.header.has(Flag::HasCallback) {
+            slot.header.set(Flag::HasCallback, true, &self.lp.table.keeping_alive);
+            mem::swap(&mut slot.callback, &mut self.callback);
         }
     }
 }
@@ -240,11 +247,10 @@ impl Timers {
         self.slots.remove(handle.key())
     }
 
-    #[inline]
+    #[inline(always)]
     fn schedule(&mut self, key: usize, deadline: u64) {
-        self.by_deadline.remove(key);
         let list = self.by_deadline.find(deadline).unwrap_or_else(|| self.new_list(deadline));
-        self.by_deadline.push_back(list, key);
+        self.by_deadline.move_to_back(list, key);
     }
 
     #[inline(never)]

@@ -74,6 +74,7 @@ impl Loop {
 
     /// Counts down from the end as it is now, so a watcher started meanwhile waits for the next iteration.
     fn call_watchers(&self, watchers: &Watchers) {
+        self.time.will_pass();
         for position in (0..watchers.close_gaps()).rev() {
             let Some(watcher) = watchers.started.borrow()[position].clone() else { continue };
             self.emit(|| Event::Turn(watcher.handle, watcher.kind));

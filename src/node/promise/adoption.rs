@@ -38,7 +38,7 @@ struct Adoption<T: 'static> {
 impl<T: Clone> Promise<T> {
     pub(super) fn adopt(self, rt: &State, leader: Promise<T>) {
         if self.is_same(&leader) {
-            return self.settle(rt, Err(ChainingCycle.into()));
+            return self.settle_rejected(rt, ChainingCycle.into());
         }
         let adoption = Rc::new(Adoption {
             scope: RefCell::new(rt.context_as(self.0.core.resource())),

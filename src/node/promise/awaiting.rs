@@ -16,10 +16,13 @@ use crate::node::tracking::Caller;
 #[must_use = "a future does nothing until it is awaited"]
 pub struct Await<T: 'static> {
     promise: Option<Promise<T>>,
-    /// The address of the task or the waker that the promise will wake, or 0.
+    /// The address of the task or the waker that the promise will wake, or one of the two below.
     subscriber: usize,
     caller: Caller,
 }
+
+const NOBODY: usize = 0;
+const RUNNING_TASK: usize = 2;
 
 impl<T: Clone> IntoFuture for Promise<T> {
     type Output = Result<T>;
@@ -28,7 +31,7 @@ impl<T: Clone> IntoFuture for Promise<T> {
     #[inline]
     #[track_caller]
     fn into_future(self) -> Await<T> {
-        Await { promise: Some(self), subscriber: 0, caller: Location::caller() }
+        Await { promise: Some(self), subscriber: NOBODY, caller: Location::caller() }
     }
 }
 
@@ -60,45 +63,46 @@ pub fn await_value<T: Clone>(value: T) -> Await<T> {
 impl<T: Clone> Future for Await<T> {
     type Output = Result<T>;
 
-    #[inline]
+    #[inline(always)]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
-        let has_waited = self.subscriber != 0;
-        match self.promise.take_if(|promise| has_waited && !promise.is_pending()) {
-            Some(promise) => Poll::Ready(promise.into_outcome()),
-            None => {
-                state::with(|rt| self.subscribe(rt, cx.waker()));
-                Poll::Pending
-            }
+        let Await { promise, subscriber, caller } = &mut *self;
+        let Some(awaited) = promise else { panic!("a promise was awaited again after it had answered") };
+        if *subscriber == NOBODY && awaited.is_fulfilled() && state::with(|rt| rt.resume_soon(cx.waker())) {
+            *subscriber = RUNNING_TASK;
+        } else if *subscriber == NOBODY || awaited.is_pending() {
+            *subscriber = awaited.wake_when_settled(cx.waker(), *subscriber, caller);
+        } else if let Some(settled) = promise.take() {
+            return Poll::Ready(settled.into_outcome());
         }
+        Poll::Pending
     }
 }
 
-impl<T: Clone> Await<T> {
-    /// The task itself is the reaction, so the promise's job polls it with no waker in between.
-    #[inline]
-    fn subscribe(&mut self, rt: &State, waker: &Waker) {
-        let promise = self.promise.as_ref().expect("a promise was awaited again after it had answered");
-        let Some(task) = rt.tasks.owner_of(waker) else { return self.subscribe_waker(rt, waker) };
-        if std::mem::replace(&mut self.subscriber, Rc::as_ptr(&task).addr()) != self.subscriber {
-            if !rt.is_plain() {
-                task.resume_as_promise(rt, promise.0.core.resource().map(|awaited| awaited.id), self.caller);
+impl<T> Promise<T> {
+    /// Subscribes whoever is polling, unless that is the `known` subscriber, and returns who it is.
+    ///
+    /// A task is itself the reaction, so the promise's job polls it with no waker in between.
+    #[inline(never)]
+    fn wake_when_settled(&self, waker: &Waker, known: usize, caller: Caller) -> usize {
+        state::with_running(|rt| {
+            let task = rt.tasks.owner_of(waker);
+            let subscriber = task.as_ref().map_or(waker.data().addr() | 1, |task| Rc::as_ptr(task).addr());
+            match task {
+                _ if subscriber == known => {}
+                Some(task) => {
+                    if !rt.is_plain() {
+                        task.resume_as_promise(rt, self.0.core.resource().map(|awaited| awaited.id), caller);
+                    }
+                    self.subscribe(rt, task);
+                }
+                None => self.subscribe(rt, Rc::new(WakeOther(waker.clone()))),
             }
-            promise.subscribe(rt, task);
-        }
-    }
-
-    /// A combinator such as `FuturesUnordered` polls with wakers of its own.
-    #[cold]
-    fn subscribe_waker(&mut self, rt: &State, waker: &Waker) {
-        rt.expect_running();
-        let address = waker.data().addr() | 1;
-        if let Some(promise) = self.promise.as_ref().filter(|_| address != self.subscriber) {
-            promise.subscribe(rt, Rc::new(WakeOther(waker.clone())));
-        }
-        self.subscriber = address;
+            subscriber
+        })
     }
 }
 
+/// A combinator such as `FuturesUnordered` polls with wakers of its own.
 struct WakeOther(Waker);
 
 impl<T> Reaction<T> for WakeOther {

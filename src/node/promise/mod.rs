@@ -92,8 +92,14 @@ impl<T> Promise<T> {
     }
 
     /// Whether it is neither fulfilled nor rejected yet.
+    #[inline]
     pub fn is_pending(&self) -> bool {
         !self.0.core.status.borrow().is_settled()
+    }
+
+    #[inline]
+    fn is_fulfilled(&self) -> bool {
+        matches!(*self.0.core.status.borrow(), Status::Fulfilled(_))
     }
 
     /// A clone of its outcome, if it has one. Unlike a handler, this does not count as handling a rejection.
@@ -101,7 +107,7 @@ impl<T> Promise<T> {
     where
         T: Clone,
     {
-        self.0.core.status.borrow().outcome()
+        (!self.is_pending()).then(|| self.clone().into_outcome())
     }
 
     /// Whether both are clones of one promise.

@@ -48,16 +48,10 @@ impl<T> Status<T> {
         matches!(self, Status::Fulfilled(_) | Status::Rejected(..))
     }
 
-    #[inline]
-    pub(super) fn outcome(&self) -> Option<Result<T>>
-    where
-        T: Clone,
-    {
-        match self {
-            Status::Fulfilled(value) => Some(Ok(value.clone())),
-            Status::Rejected(error, _) => Some(Err(error.clone())),
-            _ => None,
-        }
+    #[cold]
+    fn error(&self) -> Error {
+        let Status::Rejected(error, _) = self else { unreachable!("a job runs only once its promise has settled") };
+        error.clone()
     }
 }
 
@@ -114,43 +108,61 @@ impl<T> Drop for Core<T> {
 }
 
 impl<T: Clone> Promise<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn resolve_with(self, rt: &State, resolution: Resolution<T>) {
         match resolution {
             Resolution::Fulfill(value) => self.settle(rt, Ok(value)),
-            Resolution::Reject(error) => self.settle(rt, Err(error)),
+            Resolution::Reject(error) => self.settle_rejected(rt, error),
             Resolution::Adopt(other) => self.adopt(rt, other),
         }
     }
 
+    #[cold]
+    pub(super) fn settle_rejected(&self, rt: &State, error: Error) {
+        self.settle(rt, Err(error));
+    }
+
     /// The outcome of a settled promise. Its last holder takes the value, and any other a clone.
-    #[inline]
+    #[inline(always)]
     pub(super) fn into_outcome(self) -> Result<T> {
         let status = &self.0.core.status;
         if mem::needs_drop::<T>() && Rc::strong_count(&self.0) == 1 {
             return match status.replace(Status::Abandoned) {
                 Status::Fulfilled(value) => Ok(value),
-                status => status.outcome().expect("the promise has settled"),
+                rejected => Err(rejected.error()),
             };
         }
-        status.borrow().outcome().expect("the promise has settled")
+        match &*status.borrow() {
+            Status::Fulfilled(value) => Ok(value.clone()),
+            rejected => Err(rejected.error()),
+        }
     }
 }
 
 impl<T> Promise<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn settle(&self, rt: &State, outcome: Result<T>) {
-        let core = &self.0.core;
-        rt.emit(|| Event::Settled(self.async_id(), outcome.as_ref().err()));
+        if !rt.is_plain() {
+            self.tell_settled(rt, outcome.as_ref().err());
+        }
         let settled = outcome.map_or_else(|error| self.rejected(rt, error), Status::Fulfilled);
-        match core.status.replace(settled) {
+        let waiting = mem::replace(&mut *self.0.core.status.borrow_mut(), settled);
+        match waiting {
             Status::Awaited(reaction) => reaction.trigger(rt, self),
-            Status::AwaitedByMany(reactions) => {
-                reactions.into_iter().for_each(|reaction| reaction.trigger(rt, self))
-            }
+            Status::AwaitedByMany(reactions) => self.trigger_all(rt, reactions),
             // It holds nothing, and skipping its drop spares the common case a call.
             pending => mem::forget(pending),
         }
+    }
+
+    #[inline(never)]
+    fn trigger_all(&self, rt: &State, reactions: Vec<Rc<dyn Reaction<T>>>) {
+        reactions.into_iter().for_each(|reaction| reaction.trigger(rt, self));
+    }
+
+    #[cold]
+    fn tell_settled(&self, rt: &State, error: Option<&Error>) {
+        rt.emit(|| Event::Settled(self.async_id(), error));
     }
 
     #[cold]
@@ -205,7 +217,7 @@ impl<T: Clone> Settler<T> {
         (promise.clone(), Settler(Some(promise)))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(in crate::node) fn resolve(mut self, rt: &State, resolution: Resolution<T>) {
         if let Some(promise) = self.0.take() {
             promise.resolve_with(rt, resolution);

@@ -105,6 +105,9 @@ pub(super) struct Task {
 pub(super) struct Tasks {
     /// The task that is being polled.
     running: RefCell<Option<Rc<Task>>>,
+    running_waker: Cell<Option<usize>>,
+    /// The running task has awaited a fulfilled promise.
+    resumes_soon: Cell<bool>,
     spares: RefCell<Vec<Rc<Task>>>,
     parking: Parking,
 }
@@ -114,11 +117,22 @@ impl State {
         let spare = self.tasks.spares.borrow_mut().pop();
         let task = spare.unwrap_or_else(|| self.new_task(origin));
         task.origin.set(origin);
-        if let Some(task) = self.poll_task(task, body) {
-            task.suspend(self, self.current_context());
+        if let Some((task, resumes_soon)) = self.poll_task(task, body, || false) {
+            task.suspend(self, self.current_context(), resumes_soon);
         }
     }
 
+    /// Asks for the running task's next job, if this is its own waker and no hook needs to know why.
+    #[inline(always)]
+    pub(super) fn resume_soon(&self, waker: &Waker) -> bool {
+        let can = self.is_plain() && self.tasks.is_running(waker);
+        if can {
+            self.tasks.resumes_soon.set(true);
+        }
+        can
+    }
+
+    #[inline(never)]
     fn new_task(&self, origin: Origin) -> Rc<Task> {
         let task = Rc::new(Task {
             body: Cell::new(None),
@@ -131,13 +145,27 @@ impl State {
         task
     }
 
-    /// Gives the task back if it has not finished.
-    #[inline]
-    fn poll_task(&self, task: Rc<Task>, mut body: Body) -> Option<Rc<Task>> {
+    /// Gives the task back if it has not finished, and whether its next job is due already.
+    ///
+    /// If that job `would_be_next` anyway, it runs here and spares the trip through the queue.
+    #[inline(always)]
+    fn poll_task(&self, task: Rc<Task>, mut body: Body, would_be_next: impl Fn() -> bool) -> Option<(Rc<Task>, bool)> {
+        let Tasks { running, running_waker, resumes_soon, .. } = &self.tasks;
         let waker = task.waker.lend(self);
-        let outer = self.tasks.running.replace(Some(task));
-        let is_finished = body.as_mut().poll(&mut Context::from_waker(waker.as_waker())).is_ready();
-        let task = self.tasks.running.replace(outer).expect("nested polls put it back");
+        let mut cx = Context::from_waker(waker.as_waker());
+        let outer_task = running.replace(Some(task));
+        let outer_waker = running_waker.replace(Some(cx.waker().data().addr()));
+        let outer_resumes_soon = resumes_soon.get();
+        let is_finished = loop {
+            resumes_soon.set(false);
+            let is_finished = body.as_mut().poll(&mut cx).is_ready();
+            if is_finished || !resumes_soon.get() || !would_be_next() {
+                break is_finished;
+            }
+        };
+        let resumes_soon = resumes_soon.replace(outer_resumes_soon);
+        running_waker.set(outer_waker);
+        let task = running.replace(outer_task).expect("nested polls put it back");
         if is_finished {
             drop(body);
             self.retire(task, waker);
@@ -145,7 +173,7 @@ impl State {
         }
         task.body.set(Some(body));
         task.wait_for_waker(self, waker);
-        Some(task)
+        Some((task, resumes_soon))
     }
 
     #[inline]
@@ -161,11 +189,14 @@ impl State {
 
 impl Task {
     #[inline]
-    fn suspend(&self, rt: &State, context: Scope) {
+    fn suspend(self: Rc<Self>, rt: &State, context: Scope, resumes_soon: bool) {
         if rt.is_plain() {
             self.scope.replace(context);
         } else {
             self.suspend_tracked(rt, &context);
+        }
+        if resumes_soon {
+            self.queue(rt);
         }
     }
 
@@ -209,10 +240,10 @@ impl PromiseJob for Task {
     fn run(self: Rc<Self>, rt: &State) {
         let Some(body) = self.body.take() else { return };
         let outer = rt.enter(self.scope.take());
-        let unfinished = rt.ending(PROMISE, rt.poll_task(self, body));
+        let unfinished = rt.ending(PROMISE, rt.poll_task(self, body, || rt.queues.has_no_microtasks()));
         let context = rt.leave(outer);
-        if let Some(task) = unfinished {
-            task.suspend(rt, context);
+        if let Some((task, resumes_soon)) = unfinished {
+            task.suspend(rt, context, resumes_soon);
         }
     }
 
@@ -230,13 +261,18 @@ impl Abandon for Task {
 
 impl Tasks {
     pub(super) const fn new() -> Tasks {
-        Tasks { running: RefCell::new(None), spares: RefCell::new(Vec::new()), parking: Parking::new() }
+        Tasks { running: RefCell::new(None), running_waker: Cell::new(None), resumes_soon: Cell::new(false), spares: RefCell::new(Vec::new()), parking: Parking::new() }
     }
 
-    /// The running task, if this is its own waker and not a combinator's.
+    /// Whether this is the running task's own waker, and not a combinator's.
+    #[inline]
+    fn is_running(&self, waker: &Waker) -> bool {
+        self.running_waker.get() == Some(waker.data().addr())
+    }
+
     #[inline]
     pub(super) fn owner_of(&self, waker: &Waker) -> Option<Rc<Task>> {
-        self.running.borrow().as_ref().filter(|task| task.waker.is(waker)).cloned()
+        if self.is_running(waker) { self.running.borrow().clone() } else { None }
     }
 
     pub(super) fn running_promise(&self) -> Option<AsyncId> {
@@ -254,6 +290,7 @@ impl Tasks {
     /// Returns whether there were any.
     pub(super) fn clear(&self) -> bool {
         self.running.take();
+        self.running_waker.set(None);
         self.spares.take();
         self.parking.clear()
     }

@@ -152,27 +152,20 @@ pub(super) struct WakerSlot {
     kept: Cell<Option<Lent>>,
     /// Weak, so that the runtime learns when the last clone is gone.
     handed_out: Cell<Weak<Signal>>,
-    address: Cell<usize>,
 }
 
 impl WakerSlot {
-    #[inline]
-    pub(super) fn is(&self, waker: &Waker) -> bool {
-        waker.data().addr() == self.address.get()
-    }
-
     #[inline]
     pub(super) fn lend(&self, rt: &State) -> Lent {
         self.kept.take().unwrap_or_else(|| self.recover(rt))
     }
 
+    #[inline(never)]
     fn recover(&self, rt: &State) -> Lent {
         let signal = self.handed_out.take().upgrade().unwrap_or_else(|| rt.tasks.parking.new_signal());
         rt.unpark(signal.number);
         signal.is_woken.swap(false, Ordering::AcqRel);
-        let lent = Lent::new(signal);
-        self.address.set(lent.as_waker().data().addr());
-        lent
+        Lent::new(signal)
     }
 }
 
@@ -183,6 +176,7 @@ impl Task {
         if waker.is_untouched() { self.waker.kept.set(Some(waker)) } else { self.park(rt, &waker.0.1) }
     }
 
+    #[inline(never)]
     fn park(self: &Rc<Self>, rt: &State, signal: &Arc<Signal>) {
         self.waker.handed_out.set(Arc::downgrade(signal));
         if signal.is_woken.load(Ordering::Acquire) {

@@ -149,8 +149,7 @@ impl Timers {
             self.count_reference(lp, true);
         }
         let list = self.by_delay.find(delay_ms).unwrap_or_else(|| self.new_list(lp, delay_ms, due_ms));
-        self.by_delay.remove(timeout.key as usize);
-        self.by_delay.push_back(list, timeout.key as usize);
+        self.by_delay.move_to_back(list, timeout.key as usize);
     }
 
     #[inline(never)]

@@ -1,0 +1,161 @@
+//! Ticks, immediates, promises, tasks and timers through `node`.
+
+use std::hint::black_box;
+use std::time::Duration;
+
+use phaseloop::node::hooks::{self, AsyncId, Hooks};
+use phaseloop::node::{self, AsyncLocalStorage, Promise, Timeout, next_tick, set_immediate, set_timeout, spawn};
+
+use crate::measure::{MILLION, Round, TURNS, Watch, hit};
+use crate::timer_rows::{self, Timers};
+
+const FAN: usize = 100_000;
+
+pub fn run(workload: &'static str) -> Option<Round> {
+    Some(match workload {
+        "tick-chain" => timed(MILLION, || tick_chain(MILLION)),
+        "tick-batch" => timed(MILLION, || (0..MILLION).for_each(|index| next_tick(move || _ = hit(index)))),
+        "immediate-chain" => timed(TURNS, || immediate_chain(TURNS)),
+        "immediate-batch" => {
+            timed(MILLION, || (0..MILLION).for_each(|index| _ = set_immediate(move || _ = hit(index))))
+        }
+        "then-chain" => timed(MILLION, then_chain),
+        "await" => timed(MILLION, || _ = spawn(awaits(|| 0))),
+        "await-als" => timed(MILLION, || await_in_contexts(1)),
+        "spawn-join-seq" => timed(MILLION, || _ = spawn(spawn_in_turn())),
+        "spawn-join-batch" => timed(MILLION, || _ = spawn(spawn_all())),
+        "timers-fire-same" | "timers-fire-spread" => {
+            timed(MILLION, || timer_rows::start_all(workload, &mut NodeTimers, MILLION))
+        }
+
+        "tick-large-closure" => timed(MILLION, large_closures),
+        "await-als-nested" => timed(MILLION, || await_in_contexts(10)),
+        "await-hooks" => timed(MILLION, || {
+            hooks::enable(Counting);
+            spawn(awaits(|| 0));
+        }),
+        "promise-all" => timed(FAN, || _ = Promise::all(settled_later()).then(|all| black_box(all).len())),
+        "promise-race" => timed(FAN, || _ = Promise::race(settled_later()).then(black_box)),
+        "promise-many-handlers" => timed(FAN, many_handlers),
+        _ => {
+            let mut round = None;
+            node::run(|| round = timer_rows::unfired(workload, &mut NodeTimers));
+            round?
+        }
+    })
+}
+
+/// From the start of the script to the end of the run.
+pub fn timed(operations: usize, script: impl FnOnce()) -> Round {
+    let mut watch = None;
+    node::run(|| {
+        watch = Some(Watch::start());
+        script();
+    });
+    watch.unwrap().cpu(operations)
+}
+
+fn tick_chain(length: usize) {
+    next_tick(move || {
+        if hit(length) < length {
+            tick_chain(length);
+        }
+    });
+}
+
+fn immediate_chain(length: usize) {
+    set_immediate(move || {
+        if hit(length) < length {
+            immediate_chain(length);
+        }
+    });
+}
+
+fn large_closures() {
+    for index in 0..MILLION {
+        let captured = black_box([index; 12]);
+        next_tick(move || _ = hit(captured.iter().sum()));
+    }
+}
+
+fn then_chain() {
+    (0..MILLION).fold(Promise::resolve(0), |last, index| last.then(move |value| hit(value + index)));
+}
+
+async fn awaits(read_store: impl Fn() -> usize) -> node::Result {
+    let resolved = Promise::resolve(1);
+    for _ in 0..MILLION {
+        hit(resolved.clone().await? + read_store());
+    }
+    Ok(())
+}
+
+/// Reads the outermost of `depth` stores after each await.
+fn await_in_contexts(depth: usize) {
+    let outermost = AsyncLocalStorage::new();
+    outermost.enter_with(7);
+    (1..depth).for_each(|store| AsyncLocalStorage::new().enter_with(store));
+    spawn(awaits(move || outermost.get().unwrap()));
+}
+
+async fn spawn_in_turn() -> node::Result {
+    for index in 0..MILLION {
+        hit(spawn(async move { Ok(index) }).await?);
+    }
+    Ok(())
+}
+
+async fn spawn_all() -> node::Result {
+    for task in (0..MILLION).map(|index| spawn(async move { Ok(index) })).collect::<Vec<_>>() {
+        hit(task.await?);
+    }
+    Ok(())
+}
+
+fn settled_later() -> impl Iterator<Item = Promise<usize>> {
+    let start = Promise::resolve(0);
+    (0..FAN).map(move |index| start.then(move |_| hit(index)))
+}
+
+fn many_handlers() {
+    let (promise, resolver) = Promise::with_resolvers();
+    (0..FAN).for_each(|index| _ = promise.then(move |value: usize| hit(value + index)));
+    resolver.resolve(1);
+}
+
+struct Counting;
+
+impl Hooks for Counting {
+    fn init(&self, id: AsyncId, _: &'static str, _: AsyncId) {
+        black_box(id);
+    }
+
+    fn before(&self, id: AsyncId) {
+        black_box(id);
+    }
+}
+
+struct NodeTimers;
+
+impl Timers for NodeTimers {
+    type Handle = Timeout;
+
+    /// Node's timers read the clock as they start.
+    fn update_time(&mut self) {}
+
+    #[inline]
+    fn start(&mut self, after: Duration, word: usize) -> Timeout {
+        // Up to whole milliseconds, as for the other peers.
+        set_timeout(after + Duration::from_nanos(999_999), move || _ = hit(word))
+    }
+
+    #[inline]
+    fn cancel(&mut self, timeout: Timeout) {
+        timeout.clear();
+    }
+
+    #[inline]
+    fn refresh(&mut self, timeout: &mut Timeout) {
+        timeout.refresh();
+    }
+}
