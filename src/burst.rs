@@ -19,29 +19,39 @@ pub(crate) fn shrink_queue<T>(queue: &mut std::collections::VecDeque<T>) {
 
 /// Shrinks a slab after a burst.
 ///
-/// A slab cannot shrink below its highest key, and trying costs a pass over it. So a try that leaves
-/// it large is repeated only once something has changed.
+/// A slab cannot shrink below its highest key, and trying can cost a pass over it. So while a late
+/// entry holds it up, the tries get rarer, unless it has emptied much further.
 #[derive(Default)]
 pub(crate) struct SlabShrinker {
-    tried_at: (usize, usize),
+    stuck_at_len: usize,
+    failed_tries: u32,
+    chances_to_skip: u32,
 }
 
 impl SlabShrinker {
     pub(crate) const fn new() -> Self {
-        SlabShrinker { tried_at: (0, 0) }
+        SlabShrinker { stuck_at_len: 0, failed_tries: 0, chances_to_skip: 0 }
     }
 
     /// Returns whether it tried.
     #[inline]
     pub(crate) fn shrink<T>(&mut self, slab: &mut slab::Slab<T>) -> bool {
-        let (len, capacity) = self.tried_at;
-        let changed = slab.capacity() != capacity || slab.len() * 2 < len;
-        let worth_trying = is_oversized(slab.len(), slab.capacity()) && changed;
-        if worth_trying {
-            slab.shrink_to_fit();
-            let is_stuck = is_oversized(slab.len(), slab.capacity());
-            self.tried_at = if is_stuck { (slab.len(), slab.capacity()) } else { (0, 0) };
+        is_oversized(slab.len(), slab.capacity()) && self.try_in_turn(slab)
+    }
+
+    #[cold]
+    fn try_in_turn<T>(&mut self, slab: &mut slab::Slab<T>) -> bool {
+        if self.chances_to_skip > 0 && slab.len() * 2 >= self.stuck_at_len {
+            self.chances_to_skip -= 1;
+            return false;
         }
-        worth_trying
+        slab.shrink_to_fit();
+        *self = if is_oversized(slab.len(), slab.capacity()) {
+            let failed_tries = (self.failed_tries + 1).min(14);
+            SlabShrinker { stuck_at_len: slab.len(), failed_tries, chances_to_skip: 1 << failed_tries }
+        } else {
+            SlabShrinker::new()
+        };
+        true
     }
 }

@@ -18,7 +18,10 @@ const OURS_ON_NODE: Side = ("phaseloop-node", ours::run_on_node);
 const TOKIO: Side = ("tokio", tokio_peer::run);
 
 const ROWS: &[(&[Side], &str)] = &[
-    (&[OURS, OURS_ON_NODE, TOKIO], "timers-fire-same timers-fire-spread timers-cancel timers-churn timers-refresh"),
+    (
+        &[OURS, OURS_ON_NODE, TOKIO],
+        "timers-fire-same timers-fire-spread timers-cancel timers-churn timers-refresh",
+    ),
     (&[OURS, OURS_ON_NODE, TOKIO], "timers-cancel-distinct timers-churn-ten"),
     (&[OURS, TOKIO], "loop-nofd loop-1fd tick-chain tick-batch immediate-chain"),
     (&[OURS, TOKIO], "then-chain await await-als spawn-join-batch spawn-join-seq"),
@@ -41,7 +44,9 @@ fn main() {
             group.sampling_mode(SamplingMode::Flat);
             for (name, run) in *sides {
                 group.bench_function(*name, |bencher| {
-                    bencher.iter_custom(|rounds| (0..rounds).map(|_| per_thousand(run(workload).unwrap())).sum());
+                    bencher.iter_custom(|rounds| {
+                        (0..rounds).map(|_| per_thousand(run(workload).unwrap())).sum()
+                    });
                 });
             }
         }

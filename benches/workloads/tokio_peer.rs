@@ -36,7 +36,9 @@ pub fn run(workload: &'static str) -> Option<Round> {
             }
         }),
         "tick-chain" => until_all_done(|| chain(MILLION)),
-        "tick-batch" => until_all_done(|| (0..MILLION).for_each(|index| _ = spawn_local(async move { hit(index) }))),
+        "tick-batch" => {
+            until_all_done(|| (0..MILLION).for_each(|index| _ = spawn_local(async move { hit(index) })))
+        }
         "immediate-chain" | "loop-nofd" | "loop-1fd" => as_task(iterations(workload == "loop-1fd")),
         "await-als" => as_task(LOCAL.scope(7, await_with_local())),
         _ if task_rows::NAMES.contains(&workload) => as_task(async move {

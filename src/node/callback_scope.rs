@@ -96,9 +96,9 @@ impl State {
 
     /// Passes on the result of a resource's last callback.
     #[inline]
-    pub(super) fn ending<R>(&self, kind: &'static str, result: R) -> R {
+    pub(super) fn ending<R>(&self, result: R) -> R {
         if !self.is_plain() {
-            self.destroy_running(kind);
+            self.destroy_running();
         }
         result
     }

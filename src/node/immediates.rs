@@ -146,7 +146,7 @@ impl State {
         loop {
             let next = self.immediates.queue.borrow_mut().pop_before(batch_end);
             let Some(Queued { callback, scope }) = next else { return Ok(()) };
-            self.call(scope, || self.ending(IMMEDIATE, callback.call(&())))?;
+            self.call(scope, || self.ending(callback.call(&())))?;
             if self.needs_drain() && self.immediates.queue.borrow_mut().has_next_before(batch_end) {
                 self.drain()?;
             }

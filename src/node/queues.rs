@@ -119,7 +119,7 @@ impl State {
     /// A throw leaves the remaining ticks to the next drain.
     fn run_ticks(&self) -> Result<(), Thrown> {
         while let Some(Queued { callback, scope }) = pop(&self.queues.ticks) {
-            self.call(scope, || self.ending(TICK, callback.call(&())))?;
+            self.call(scope, || self.ending(callback.call(&())))?;
         }
         Ok(())
     }
@@ -131,7 +131,7 @@ impl State {
                 Microtask::Promise(job) => job.run(self),
                 Microtask::Callback(Queued { callback, scope }) => {
                     let outer = self.enter(scope);
-                    let result = self.ending(MICROTASK, callback.call(&()));
+                    let result = self.ending(callback.call(&()));
                     let context = self.leave(outer);
                     if let Err(error) = result {
                         self.uncaught_after_scope(context, error);

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use super::context::Scope;
 use super::hooks::{AsyncId, Hooks, PROMISE};
 use super::observer::{Event, Observer};
-use super::state::{Mode, State};
+use super::state::{self, Mode, State};
 
 /// The line of the user's code that scheduled something.
 pub(super) type Caller = &'static Location<'static>;
@@ -18,6 +18,23 @@ pub(super) type Caller = &'static Location<'static>;
 pub(super) struct Resource {
     pub(super) id: AsyncId,
     pub(super) trigger: AsyncId,
+}
+
+/// A promise as hooks know it. It reports `destroy` as it drops.
+pub(super) struct Identity(pub(super) Resource);
+
+impl Identity {
+    #[cold]
+    pub(super) fn new(rt: &State, trigger: Option<AsyncId>, caller: Caller) -> Identity {
+        Identity(rt.new_resource(PROMISE, trigger, caller))
+    }
+}
+
+impl Drop for Identity {
+    #[cold]
+    fn drop(&mut self) {
+        state::with(|rt| rt.destroy(self.0.id, true));
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -163,10 +180,10 @@ impl State {
 
     /// The running callback is its resource's last.
     #[cold]
-    pub(super) fn destroy_running(&self, kind: &'static str) {
+    pub(super) fn destroy_running(&self) {
         let running = self.tracking.running.borrow().last().copied();
         if let Some(Running { resource, announced: true }) = running {
-            self.destroy(resource.id, kind == PROMISE);
+            self.destroy(resource.id, false);
         }
     }
 

@@ -63,7 +63,8 @@ impl Loop {
     #[inline]
     pub fn timer(&self) -> Timer {
         let header = self.table.new_header();
-        let key = self.timers.borrow_mut().slots.insert(Slot { header, repeat_ms: 0, callback: placeholder() });
+        let key =
+            self.timers.borrow_mut().slots.insert(Slot { header, repeat_ms: 0, callback: placeholder() });
         Timer(Handle::of_timer(key, header))
     }
 }
@@ -182,7 +183,8 @@ impl Loop {
         let timers = &mut *self.timers.borrow_mut();
         let key = timers.pop_due()?;
         let slot = &mut timers.slots[key];
-        let (handle, callback) = (Handle::of_timer(key, slot.header), mem::replace(&mut slot.callback, placeholder()));
+        let (handle, callback) =
+            (Handle::of_timer(key, slot.header), mem::replace(&mut slot.callback, placeholder()));
         slot.header.set(Flag::HasCallback, false, &self.table.keeping_alive);
         match slot.repeat_ms {
             0 => slot.header.set(Flag::Active, false, &self.table.keeping_alive),

@@ -4,7 +4,9 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use phaseloop::node::hooks::{self, AsyncId, Hooks};
-use phaseloop::node::{self, AsyncLocalStorage, Promise, Timeout, next_tick, set_immediate, set_timeout, spawn};
+use phaseloop::node::{
+    self, AsyncLocalStorage, Promise, Timeout, next_tick, set_immediate, set_timeout, spawn,
+};
 
 use crate::measure::{MILLION, Round, TURNS, Watch, hit};
 use crate::timer_rows::{self, Timers};

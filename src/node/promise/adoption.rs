@@ -9,10 +9,10 @@ use super::Promise;
 use super::abandon::{Abandon, Registration};
 use super::settlement::{Reaction, Settler};
 use crate::node::context::Scope;
-use crate::node::hooks::PROMISE;
 use crate::node::observer::{Event, Job};
 use crate::node::queues::PromiseJob;
 use crate::node::state::State;
+use crate::node::tracking::Identity;
 
 /// The rejection of a promise that was resolved with itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,7 @@ struct Adoption<T: 'static> {
     leader: Cell<Option<Promise<T>>>,
     is_subscribed: Cell<bool>,
     scope: RefCell<Scope>,
+    extra_promise: Cell<Option<Identity>>,
     registration: Cell<Option<Registration>>,
 }
 
@@ -45,6 +46,7 @@ impl<T: Clone> Promise<T> {
             follower: Cell::new(Some(Settler(Some(self)))),
             leader: Cell::new(Some(leader)),
             is_subscribed: Cell::new(false),
+            extra_promise: Cell::new(None),
             registration: Cell::new(None),
         });
         adoption.registration.set(Some(Registration::new(rt, &adoption)));
@@ -60,12 +62,10 @@ impl<T: Clone> Adoption<T> {
 
     /// The specification subscribes with `then`, so hooks see one more promise.
     fn subscribe_to(self: Rc<Self>, rt: &State, leader: &Promise<T>) {
-        self.scope.replace(if rt.is_plain() {
-            rt.current_context()
-        } else {
-            let leader = leader.0.core.resource().map(|leader| leader.id);
-            rt.waiting(rt.new_tracked_scope(PROMISE, leader, Location::caller()), leader, Job::Forward)
-        });
+        let trigger = leader.0.core.resource().map(|leader| leader.id);
+        let extra_promise = (!rt.is_plain()).then(|| Identity::new(rt, trigger, Location::caller()));
+        self.scope.replace(rt.context_as(extra_promise.as_ref().map(|promise| promise.0)));
+        self.extra_promise.set(extra_promise);
         leader.subscribe(rt, self);
     }
 }
@@ -84,7 +84,6 @@ impl<T: Clone> PromiseJob for Adoption<T> {
             if !self.is_subscribed.replace(true) {
                 self.subscribe_to(rt, &leader);
             } else if let Some(follower) = self.follower.take() {
-                rt.ending(PROMISE, ());
                 follower.resolve(rt, leader.into_outcome().into());
             }
         });

@@ -8,12 +8,12 @@ use std::mem;
 use std::rc::Rc;
 
 use super::{Promise, Resolution};
-use crate::node::hooks::{AsyncId, PROMISE};
+use crate::node::hooks::AsyncId;
 use crate::node::observer::Event;
 use crate::node::queues::PromiseJob;
 use crate::node::rejections::Unhandled;
-use crate::node::state::{self, State};
-use crate::node::tracking::{Caller, Resource};
+use crate::node::state::State;
+use crate::node::tracking::{Caller, Identity, Resource};
 use crate::node::{Error, Result};
 
 /// A promise, in one allocation with whatever will settle it.
@@ -50,17 +50,10 @@ impl<T> Status<T> {
 
     #[cold]
     fn error(&self) -> Error {
-        let Status::Rejected(error, _) = self else { unreachable!("a job runs only once its promise has settled") };
+        let Status::Rejected(error, _) = self else {
+            unreachable!("a job runs only once its promise has settled")
+        };
         error.clone()
-    }
-}
-
-/// Reports `destroy` as its promise drops.
-pub(super) struct Identity(Resource);
-
-impl Drop for Identity {
-    fn drop(&mut self) {
-        state::with(|rt| rt.destroy(self.0.id, true));
     }
 }
 
@@ -72,8 +65,7 @@ pub(super) struct Core<T: 'static> {
 impl<T> Core<T> {
     #[inline]
     pub(super) fn new(rt: &State, trigger: Option<AsyncId>, caller: Caller) -> Core<T> {
-        let identity =
-            (!rt.is_plain()).then(|| Box::new(Identity(rt.new_resource(PROMISE, trigger, caller))));
+        let identity = (!rt.is_plain()).then(|| Box::new(Identity::new(rt, trigger, caller)));
         Core { status: RefCell::new(Status::Pending), identity }
     }
 

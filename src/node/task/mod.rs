@@ -14,12 +14,12 @@ use std::task::{Context, Waker};
 pub use self::waker::TaskWaker;
 use self::waker::{Parking, WakerSlot};
 use super::context::Scope;
-use super::hooks::{AsyncId, PROMISE};
+use super::hooks::AsyncId;
 use super::observer::{Event, Job};
 use super::promise::{Abandon, Reaction, Registration, Settler};
 use super::queues::PromiseJob;
 use super::state::{self, State};
-use super::tracking::Caller;
+use super::tracking::{Caller, Identity, Resource};
 use super::{Promise, Resolution, Result};
 use crate::uv;
 
@@ -96,7 +96,9 @@ pub(super) struct Task {
     /// Absent while it is polled, and once it has finished.
     body: Cell<Option<Body>>,
     /// The scope that it will resume in.
-    scope: RefCell<Scope>,
+    scope: Cell<Scope>,
+    /// To hooks, the rest of an async function is one more promise.
+    resumes_as: RefCell<Option<Identity>>,
     origin: Cell<Origin>,
     waker: WakerSlot,
     registration: Cell<Option<Registration>>,
@@ -136,7 +138,8 @@ impl State {
     fn new_task(&self, origin: Origin) -> Rc<Task> {
         let task = Rc::new(Task {
             body: Cell::new(None),
-            scope: RefCell::default(),
+            scope: Cell::default(),
+            resumes_as: RefCell::new(None),
             origin: Cell::new(origin),
             waker: WakerSlot::default(),
             registration: Cell::new(None),
@@ -149,7 +152,12 @@ impl State {
     ///
     /// If that job `would_be_next` anyway, it runs here and spares the trip through the queue.
     #[inline(always)]
-    fn poll_task(&self, task: Rc<Task>, mut body: Body, would_be_next: impl Fn() -> bool) -> Option<(Rc<Task>, bool)> {
+    fn poll_task(
+        &self,
+        task: Rc<Task>,
+        mut body: Body,
+        would_be_next: impl Fn() -> bool,
+    ) -> Option<(Rc<Task>, bool)> {
         let Tasks { running, running_waker, resumes_soon, .. } = &self.tasks;
         let waker = task.waker.lend(self);
         let mut cx = Context::from_waker(waker.as_waker());
@@ -179,7 +187,9 @@ impl State {
     #[inline]
     fn retire(&self, task: Rc<Task>, waker: waker::Lent) {
         task.forget_waker(waker);
-        task.scope.take();
+        if !self.is_plain() {
+            task.resumes_as.take();
+        }
         let mut spares = self.tasks.spares.borrow_mut();
         if Rc::strong_count(&task) == 1 && spares.len() < MOST_SPARES {
             spares.push(task);
@@ -191,7 +201,7 @@ impl Task {
     #[inline]
     fn suspend(self: Rc<Self>, rt: &State, context: Scope, resumes_soon: bool) {
         if rt.is_plain() {
-            self.scope.replace(context);
+            self.scope.set(context);
         } else {
             self.suspend_tracked(rt, &context);
         }
@@ -202,29 +212,26 @@ impl Task {
 
     #[cold]
     fn suspend_tracked(&self, rt: &State, context: &Scope) {
-        if self.scope.borrow().resource().is_none() {
-            let Origin { promise, caller, .. } = self.origin.get();
-            self.resume_as_promise(rt, Some(promise), caller);
-        }
-        let resource = self.scope.borrow().resource();
-        self.scope.replace(context.with_resource(resource));
+        let Origin { promise, caller, .. } = self.origin.get();
+        self.resume_as_promise(rt, Some(promise), caller);
+        self.scope.set(context.with_resource(self.next_resource()));
     }
 
-    /// To hooks, the rest of an async function is one more promise, which the awaited one triggers.
+    /// A task that waits for several things at once still resumes only once.
     #[cold]
     pub(super) fn resume_as_promise(&self, rt: &State, awaited: Option<AsyncId>, caller: Caller) {
-        // A task that waits for several things at once still resumes only once.
-        if self.scope.borrow().resource().is_none() {
-            let scope = rt.new_tracked_scope(PROMISE, awaited, caller);
-            // Without a promise to await, the task's own stands in as the trigger.
-            let awaited = awaited.filter(|&promise| promise != self.origin.get().promise);
-            self.scope.replace(rt.waiting(scope, awaited, Job::Resume));
+        if self.next_resource().is_none() {
+            self.resumes_as.replace(Some(Identity::new(rt, awaited, caller)));
         }
+    }
+
+    fn next_resource(&self) -> Option<Resource> {
+        self.resumes_as.borrow().as_ref().map(|promise| promise.0)
     }
 
     #[inline]
     fn queue(self: Rc<Self>, rt: &State) {
-        rt.emit(|| Event::JobQueued(self.scope.borrow().resource().unwrap_or_default().id, Job::Resume));
+        rt.emit(|| Event::JobQueued(self.next_resource().unwrap_or_default().id, Job::Resume));
         rt.queue_job(self);
     }
 }
@@ -239,8 +246,9 @@ impl<T> Reaction<T> for Task {
 impl PromiseJob for Task {
     fn run(self: Rc<Self>, rt: &State) {
         let Some(body) = self.body.take() else { return };
+        let _running_as = if rt.is_plain() { None } else { self.resumes_as.take() };
         let outer = rt.enter(self.scope.take());
-        let unfinished = rt.ending(PROMISE, rt.poll_task(self, body, || rt.queues.has_no_microtasks()));
+        let unfinished = rt.poll_task(self, body, || rt.queues.has_no_microtasks());
         let context = rt.leave(outer);
         if let Some((task, resumes_soon)) = unfinished {
             task.suspend(rt, context, resumes_soon);
@@ -256,12 +264,19 @@ impl Abandon for Task {
         self.registration.take();
         self.body.take();
         self.scope.take();
+        self.resumes_as.take();
     }
 }
 
 impl Tasks {
     pub(super) const fn new() -> Tasks {
-        Tasks { running: RefCell::new(None), running_waker: Cell::new(None), resumes_soon: Cell::new(false), spares: RefCell::new(Vec::new()), parking: Parking::new() }
+        Tasks {
+            running: RefCell::new(None),
+            running_waker: Cell::new(None),
+            resumes_soon: Cell::new(false),
+            spares: RefCell::new(Vec::new()),
+            parking: Parking::new(),
+        }
     }
 
     /// Whether this is the running task's own waker, and not a combinator's.

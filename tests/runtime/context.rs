@@ -1,0 +1,99 @@
+//! `AsyncLocalStorage`, snapshots and `AsyncResource`.
+
+use phaseloop::node::*;
+
+use crate::support::ms;
+use crate::{log, output};
+
+fn show(storage: AsyncLocalStorage<&'static str>) {
+    log(storage.get().unwrap_or("-"));
+}
+
+#[test]
+fn every_kind_of_callback_runs_in_the_context_that_scheduled_it() {
+    let script = || {
+        let storage = AsyncLocalStorage::new();
+        storage.run("tick", || next_tick(move || show(storage)));
+        storage.run("microtask", || queue_microtask(move || show(storage)));
+        storage.run("io", || fs::stat_cb(".", move |_| show(storage)));
+        storage.run("immediate", || set_immediate(move || show(storage)));
+        storage.run("timeout", || set_timeout(ms(1), move || show(storage)));
+        set_timeout(ms(1), move || show(storage));
+    };
+    assert_eq!(output(script), "tick, microtask, io, immediate, timeout, -");
+}
+
+#[test]
+fn a_handler_sees_the_context_of_its_then_and_not_of_the_resolve() {
+    let script = || {
+        let storage = AsyncLocalStorage::new();
+        let (promise, resolver) = storage.run("made", Promise::with_resolvers);
+        storage.run("then", || promise.then(move |()| show(storage)));
+        storage.run("await", || spawn(async move { promise.await.map(|()| show(storage)) }));
+        storage.run("resolve", || resolver.resolve(()));
+    };
+    assert_eq!(output(script), "then, await");
+}
+
+#[test]
+fn stores_nest_and_are_independent() {
+    let script = || {
+        let (first, second) = (AsyncLocalStorage::new(), AsyncLocalStorage::new());
+        let both = move || log(format!("{:?} {:?}", first.get(), second.get()));
+        first.run(1, || {
+            second.run('a', || {
+                first.run(2, both);
+                first.exit(both);
+                both();
+            });
+        });
+        both();
+    };
+    assert_eq!(output(script), "Some(2) Some('a'), None Some('a'), Some(1) Some('a'), None None");
+}
+
+#[test]
+fn enter_with_lasts_to_the_end_of_its_callback() {
+    let script = || {
+        let storage = AsyncLocalStorage::new();
+        set_interval(ms(1), move |interval| {
+            show(storage);
+            storage.enter_with("entered");
+            next_tick(move || show(storage));
+            if now() == ms(2) {
+                interval.clear();
+            }
+        });
+    };
+    assert_eq!(output(script), "-, entered, -, entered");
+}
+
+#[test]
+fn a_snapshot_and_a_bound_function_bring_their_context_along() {
+    let script = || {
+        let storage = AsyncLocalStorage::new();
+        let snapshot = storage.run("snapshot", Snapshot::take);
+        let mut bound = storage.run("bound", || AsyncResource::new("TEST").bind(show));
+        storage.run("caller", || {
+            snapshot.run(|| show(storage));
+            bound(storage);
+            show(storage);
+        });
+    };
+    assert_eq!(output(script), "snapshot, bound, caller");
+}
+
+#[test]
+fn error_listeners_see_the_context_of_the_throw_and_it_does_not_leak() {
+    let script = || {
+        let storage = AsyncLocalStorage::new();
+        process::on_uncaught_exception(move |_| show(storage));
+        process::on_unhandled_rejection(move |_| show(storage));
+        storage.run("microtask", || queue_microtask(|| Err("boom".into())));
+        queue_microtask(move || show(storage));
+        storage.run("rejecter", || Promise::<()>::reject("boom"));
+        storage.run("timer", || set_timeout(ms(1), || Err("boom".into())));
+        set_timeout(ms(1), move || show(storage));
+    };
+    assert_eq!(output(script), "microtask, -, rejecter, timer, -");
+}

@@ -1,0 +1,59 @@
+//! The core of `node` through its Rust API. Expected orders are Node 26's, as in the scenario corpus.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod abort;
+mod context;
+mod errors;
+mod examples;
+mod floods;
+mod hooks;
+mod layers;
+mod memory;
+mod order;
+mod promises;
+mod tasks;
+mod timers;
+
+use std::cell::RefCell;
+
+use phaseloop::node::{self, Exit, Outcome};
+
+thread_local!(static OUTPUT: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) });
+
+fn log(line: impl ToString) {
+    OUTPUT.with_borrow_mut(|output| output.push(line.to_string()));
+}
+
+/// Logs `label@TIME`.
+fn stamp(label: &str) {
+    log(format!("{label}@{}", node::now().as_millis()));
+}
+
+/// What a finished run logged, joined by commas, and its exit code unless that is 0.
+fn summary(exit: Exit) -> String {
+    if exit.code != 0 {
+        log(format!("[exit {}]", exit.code));
+    }
+    OUTPUT.take().join(", ")
+}
+
+fn output<O: Outcome>(script: impl FnOnce() -> O) -> String {
+    let _watchdog = support::watchdog();
+    summary(node::run_virtual(script))
+}
+
+/// Logs `job 1` to `job COUNT`, one microtask apart, as a ruler for other jobs.
+fn count_jobs(count: usize) {
+    (1..=count).fold(node::Promise::resolve(()), |last, job| last.then(move |()| log(format!("job {job}"))));
+}
+
+/// Logs when it is dropped.
+struct Farewell(&'static str);
+
+impl Drop for Farewell {
+    fn drop(&mut self) {
+        log(self.0);
+    }
+}
