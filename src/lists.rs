@@ -131,8 +131,7 @@ impl<Label> Lists<Label> {
 
     /// The keys of the list, oldest first.
     pub(crate) fn keys(&self, list: ListId) -> impl Iterator<Item = usize> {
-        let next = |&key: &usize| Some(self.items[key].link.next).filter(|next| next & HEAD == 0);
-        std::iter::successors(self.front(list), move |key| next(key).map(|next| next as usize))
+        std::iter::successors(self.front(list), |key| self.links[self.origin + key].next.try_into().ok())
     }
 
     /// The list that holds `key`.
