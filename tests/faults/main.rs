@@ -3,4 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod children;
+mod datagrams;
 mod harness;
+mod lookups;
+mod signals;

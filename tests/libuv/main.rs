@@ -3,10 +3,15 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod dns;
 mod errors;
 mod ipc;
 mod pipe;
+mod poll;
+mod process;
+mod signal;
 mod stream;
 mod stream_refs;
 mod tcp;
 mod tty;
+mod udp;

@@ -8,6 +8,7 @@ mod helper;
 mod isolation;
 mod record;
 mod resources;
+mod signals;
 pub mod streams;
 mod watchdog;
 
@@ -23,6 +24,7 @@ pub use record::{Count, Log};
 pub use resources::{
     BlockedPool, Scratch, cpu_time, exhaust_fds, is_root, open_fds, resident_bytes, set_fd_limit,
 };
+pub use signals::{signal_action, with_signals_blocked_and_ignored};
 pub use watchdog::watchdog;
 
 /// What a test returns, so that it can use `?`.

@@ -1,0 +1,124 @@
+//! Case 40, and UDP's share of 2 and 35.
+
+use std::io;
+use std::net::{SocketAddr, UdpSocket};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use phaseloop::uv::{self, Loop, Received, RunMode, Udp};
+
+use crate::support::*;
+
+fn bound(lp: &Loop) -> io::Result<(Udp, SocketAddr)> {
+    let udp = lp.udp();
+    udp.bind(lp, ([127, 0, 0, 1], 0).into())?;
+    Ok((udp, udp.local_addr(lp)?))
+}
+
+#[test]
+fn empty_truncated_and_oversized_datagrams_are_reported_as_such() -> Outcome {
+    let (_watchdog, lp, sends, received) = (watchdog(), Loop::new()?, Log::new(), Log::new());
+    let ((server, address), (client, from)) = (bound(&lp)?, bound(&lp)?);
+    server.recv_start_with(
+        &lp,
+        |_, _| [0; 8],
+        move |lp, event| {
+            let Received::Datagram(datagram) = event else { return };
+            assert_eq!(datagram.from, from);
+            received.push((datagram.data.len(), datagram.is_truncated));
+            if received.len() == 4 {
+                server.recv_stop(lp);
+            }
+        },
+    )?;
+    for len in [0, 9, 65508, 8, 65507] {
+        client.send(&lp, &vec![0; len], address, move |_, sent| {
+            sends.push(sent.err().map(|e| uv::error_name(&e)))
+        })?;
+    }
+    lp.run(RunMode::Default)?;
+    assert_eq!(sends.take(), [None, None, Some("EMSGSIZE"), None, None]);
+    assert_eq!(received.take(), [(0, false), (8, true), (8, false), (8, true)]);
+    Ok(())
+}
+
+#[test]
+fn a_burst_is_drained_in_fair_turns_without_new_traffic() -> Outcome {
+    let (_watchdog, lp, sender) = (watchdog(), Loop::new()?, UdpSocket::bind("127.0.0.1:0")?);
+    for (is_batching, turns) in [(false, &[32, 64, 96, 100][..]), (true, &[40, 80, 100])] {
+        let ((server, address), received) = (bound(&lp)?, Log::new());
+        server.set_recv_batching(&lp, is_batching)?;
+        (0..100).try_for_each(|number| sender.send_to(&[number], address).map(drop))?;
+        server.recv_start(&lp, move |_, datagram| received.push(datagram.unwrap().data[0]))?;
+        for &total in turns {
+            lp.run(RunMode::Once)?;
+            assert_eq!(received.len(), total);
+        }
+        assert_eq!(received.take(), Vec::from_iter(0..100));
+    }
+    Ok(())
+}
+
+#[test]
+fn datagrams_wait_through_a_stop_and_a_panic() -> Outcome {
+    let (_watchdog, lp, calls) = (watchdog(), Loop::new()?, Count::new());
+    let (udp, address) = bound(&lp)?;
+    udp.try_send_batch(&lp, &[(&b"x"[..], address); 3])?;
+    udp.recv_start(&lp, move |lp, _| udp.recv_stop(lp))?;
+    lp.run(RunMode::Default)?;
+    udp.recv_start(&lp, move |_, _| assert!(calls.bump() > 1, "on purpose"))?;
+    assert!(catch_unwind(AssertUnwindSafe(|| lp.run(RunMode::Once))).is_err());
+    lp.run(RunMode::Once)?;
+    assert_eq!(calls.get(), 2);
+    Ok(())
+}
+
+#[test]
+fn a_refusal_does_not_stall_later_sends() {
+    isolated_network(|| {
+        let (lp, address, results) = (Loop::new()?, SocketAddr::from(([127, 0, 0, 1], 9)), Log::new());
+        let udp = lp.udp();
+        let send = |data: &[u8]| udp.send(&lp, data, None, move |_, sent| results.push(sent.is_ok()));
+        udp.connect(&lp, address)?;
+        send(b"lost").and_then(|()| lp.run(RunMode::Default))?;
+        let server = UdpSocket::bind(address)?;
+        send(b"refused").and(send(b"1")).and(send(b"2")).and_then(|()| lp.run(RunMode::Default))?;
+        assert_eq!(results.take(), [true, false, true, true]);
+        for expected in [b"1", b"2"] {
+            let mut data = [0];
+            server.recv(&mut data).map(|_| assert_eq!(&data, expected))?;
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_endless_send_chain_leaves_room_for_timers() -> Outcome {
+    fn send_for_ever(lp: &Loop, udp: Udp, to: SocketAddr) {
+        udp.send(lp, b"x", to, move |lp, _| send_for_ever(lp, udp, to)).unwrap();
+    }
+    let (_watchdog, lp) = (watchdog(), Loop::new()?);
+    let (udp, address) = bound(&lp)?;
+    send_for_ever(&lp, udp, address);
+    lp.timer().start(&lp, ms(5), None, Loop::stop)?;
+    assert!(lp.run(RunMode::Default)?);
+    Ok(())
+}
+
+#[test]
+fn running_out_of_descriptors_fails_a_udp_call_cleanly() {
+    isolated(|| {
+        let lp = Loop::new()?;
+        let ((_, address), udp, before) = (bound(&lp)?, lp.udp(), open_fds());
+        let hoard = exhaust_fds();
+        let errors = [
+            failure(udp.bind(&lp, ([127, 0, 0, 1], 0).into())),
+            failure(udp.connect(&lp, address)),
+            failure(udp.send(&lp, b"x", address, |_, _| panic!("it was refused"))),
+            failure(udp.recv_start(&lp, |_, _| panic!("it was refused"))),
+        ];
+        assert!(errors == ["EMFILE"; 4] && !lp.run(RunMode::Default)?);
+        drop(hoard);
+        assert_eq!((open_fds(), udp.try_send(&lp, b"x", address)?), (before, 1));
+        Ok(())
+    });
+}

@@ -1,0 +1,164 @@
+use std::os::unix::fs::{PermissionsExt, symlink};
+
+use super::*;
+
+const MISSING: &str = "program-that-had-better-not-exist";
+const NOBODY: u32 = 65534;
+
+fn refusal(command: &Command) -> io::Result<&'static str> {
+    let lp = Loop::new()?;
+    let error = failure(lp.spawn(command, |_, _, _| panic!("it never started")));
+    assert!(!lp.run(RunMode::Default)?);
+    Ok(error)
+}
+
+#[test]
+fn spawn_fails() -> Outcome {
+    assert!(["ENOENT", "EACCES"].contains(&refusal(&Command::new(MISSING))?));
+    assert_eq!(refusal(&Command::new(""))?, "ENOENT");
+    assert_eq!(refusal(&Command::new("/etc/passwd"))?, "EACCES");
+    assert_eq!(refusal(shell("exit").cwd("/no/such/directory"))?, "ENOENT");
+    Ok(())
+}
+
+#[test]
+fn spawn_fails_check_for_waitpid_cleanup() {
+    isolated(|| {
+        refusal(&Command::new(MISSING))?;
+        // SAFETY: a null status is allowed.
+        assert_eq!(unsafe { libc::waitpid(-1, std::ptr::null_mut(), libc::WNOHANG) }, -1);
+        assert_eq!(io::Error::last_os_error().raw_os_error(), Some(libc::ECHILD));
+        Ok(())
+    });
+}
+
+helper!(PRINT_ENV, |_| {
+    std::env::vars().for_each(|(name, value)| println!("{name}={value}"));
+    1
+});
+
+#[test]
+fn spawn_empty_env() -> Outcome {
+    let mut command = Command::new(PRINT_ENV.program());
+    assert_eq!(output_of(command.arg(PRINT_ENV.flag()).env_clear())?, "");
+    assert_eq!(output_of(command.env("A", "1").env("B", "x=y").env_remove("A"))?, "B=x=y\n");
+    Ok(())
+}
+
+#[test]
+fn spawn_preserve_env() {
+    let body = || {
+        assert_eq!(output_of(&shell("echo $ENV_TEST; exit 1"))?, "testval\n");
+        Ok(())
+    };
+    isolated_with(|command| _ = command.env("ENV_TEST", "testval"), body);
+}
+
+#[test]
+fn spawn_exit_code() -> Outcome {
+    let family = Family::new()?;
+    family.spawn(&shell("exit 1"))?;
+    family.finish(Exit::Code(1), 1)
+}
+
+#[test]
+fn spawn_auto_unref() -> Outcome {
+    let (_watchdog, lp, closes) = (watchdog(), Loop::new()?, Count::new());
+    let child = lp.spawn(&shell("exit 1"), |_, _, _| {})?;
+    assert!(!lp.run(RunMode::Default)? && !child.is_closing(&lp));
+    child.close(&lp, closes.callback());
+    lp.run(RunMode::Default)?;
+    assert_eq!(closes.get(), 1);
+    Ok(())
+}
+
+#[test]
+fn spawn_setuid_setgid() -> Outcome {
+    if !is_root() {
+        eprintln!("skipped: only root can change ids");
+        return Ok(());
+    }
+    assert_eq!(output_of(shell("id -u; id -G; exit 1").uid(NOBODY).gid(NOBODY - 1))?, "65534\n65533\n");
+    Ok(())
+}
+
+fn refused_when_unprivileged(configure: impl FnOnce(&mut Command)) {
+    isolated(|| {
+        // SAFETY: they take no pointers.
+        assert!(!is_root() || unsafe { libc::setgid(NOBODY) == 0 && libc::setuid(NOBODY) == 0 });
+        let mut command = shell("exit");
+        configure(&mut command);
+        assert_eq!(refusal(&command)?, "EPERM");
+        Ok(())
+    });
+}
+
+#[test]
+fn spawn_setuid_fails() {
+    refused_when_unprivileged(|command| _ = command.uid(0));
+}
+
+#[test]
+fn spawn_setgid_fails() {
+    refused_when_unprivileged(|command| _ = command.gid(0));
+}
+
+/// A directory with a shell in it, under the name [`MISSING`].
+fn private_program() -> io::Result<Scratch> {
+    let scratch = Scratch::new();
+    symlink("/bin/sh", scratch.join(MISSING)).map(|()| scratch)
+}
+
+#[test]
+fn spawn_reads_child_path() -> Outcome {
+    let (scratch, decoy) = (private_program()?, Scratch::new());
+    decoy.file(MISSING, "not executable, so it is passed over");
+    let path = std::env::join_paths(["/no/such/directory".as_ref(), &*decoy, &*scratch])?;
+    assert_eq!(
+        output_of(Command::new(MISSING).args(["-c", "echo found; exit 1"]).env("PATH", path))?,
+        "found\n"
+    );
+    assert_eq!(refusal(Command::new(MISSING).env("PATH", &*decoy))?, "EACCES");
+    Ok(())
+}
+
+#[test]
+fn spawn_relative_path() -> Outcome {
+    let scratch = private_program()?;
+    let output = output_of(Command::new(format!("./{MISSING}")).args(["-c", "pwd; exit 1"]).cwd(&scratch))?;
+    assert_eq!(output.trim_end(), scratch.to_str().unwrap());
+    Ok(())
+}
+
+#[test]
+fn spawn_exercise_sigchld_issue() -> Outcome {
+    let family = Family::new()?;
+    family.spawn(&shell("exit 1"))?;
+    for _ in 0..100 {
+        assert!(["ENOENT", "EACCES"].contains(&failure(family.spawn(&Command::new(MISSING)))));
+    }
+    family.finish(Exit::Code(1), 1)
+}
+
+#[test]
+fn arguments_stay_text() -> Outcome {
+    let awkward = ["", "a b", "$HOME;`id`", "*", "'\"\\", "-n", "é\n"];
+    let output = output_of(shell(r#"printf '%s|' "$@"; exit 1"#).arg("name").args(awkward))?;
+    assert_eq!(output, awkward.join("|") + "|");
+    assert_eq!(output_of(shell("echo $0; exit 1").arg0("alias"))?, "alias\n");
+    assert_eq!([refusal(shell("exit").arg("a\0b"))?, refusal(shell("exit").env("A=B", "C"))?], ["EINVAL"; 2]);
+    assert_eq!(refusal(shell("exit").arg("x".repeat(4 << 20)))?, "E2BIG");
+    Ok(())
+}
+
+/// Isolated, since another test's child could be holding the new script open for writing.
+#[test]
+fn a_script_without_a_first_line_goes_to_the_shell() {
+    isolated(|| {
+        let scratch = Scratch::new();
+        let script = scratch.file("script", "echo $1; exit 1");
+        std::fs::set_permissions(&script, PermissionsExt::from_mode(0o755))?;
+        assert_eq!(output_of(Command::new(script).arg("hello"))?, "hello\n");
+        Ok(())
+    });
+}
