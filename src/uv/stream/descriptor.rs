@@ -13,9 +13,9 @@ use mio::unix::SourceFd;
 use socket2::SockRef;
 
 use crate::uv::poller::Ready;
-use crate::uv::sys::backlog::Backlog;
+use crate::uv::sys::level::LevelTriggered;
 use crate::uv::sys::stream as sys;
-use crate::uv::{Handle, Loop, os_error};
+use crate::uv::{Handle, Loop, PollEvents, os_error};
 
 /// What a descriptor is, which decides how to use it without waiting.
 #[derive(Clone, Copy, PartialEq)]
@@ -247,7 +247,9 @@ impl Descriptor {
     pub(super) fn watch_connections(&mut self, lp: &Loop, handle: Handle) -> io::Result<()> {
         if self.watch != Watch::Connections {
             self.unwatch(lp);
-            lp.register(handle, &mut Backlog(self.fd.as_raw_fd()), Interest::READABLE)?;
+            // Edge-triggered, each burst would end with an `accept` that fails, at nearly the cost of one that works.
+            let mut backlog = LevelTriggered { fd: self.fd.as_raw_fd(), events: PollEvents::READABLE };
+            lp.register(handle, &mut backlog, Interest::READABLE)?;
             self.watch = Watch::Connections;
         }
         Ok(())

@@ -1,6 +1,5 @@
 //! System calls that neither the standard library nor mio offers, and all that differs by platform.
 
-pub(super) mod backlog;
 pub(super) mod datagram;
 pub(super) mod level;
 pub(super) mod resolver;

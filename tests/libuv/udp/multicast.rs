@@ -84,8 +84,7 @@ fn udp_multicast_join() {
 fn udp_multicast_join6() {
     isolated_network(|| {
         // Loopback has one IPv6 address, and gets no multicast route by itself.
-        for change in
-            ["address add fd00::2/128 dev lo nodad", "route add local ff00::/8 dev lo table local"]
+        for change in ["address add fd00::2/128 dev lo nodad", "route add local ff00::/8 dev lo table local"]
         {
             assert!(std::process::Command::new("ip").arg("-6").args(change.split(' ')).status()?.success());
         }
