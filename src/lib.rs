@@ -7,3 +7,7 @@ pub mod lab;
 mod lists;
 pub mod node;
 pub mod uv;
+
+#[cfg(all(doctest, feature = "http"))]
+#[doc = include_str!("../docs/node.md")]
+struct NodePage;

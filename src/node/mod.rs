@@ -22,6 +22,8 @@ mod error;
 mod events;
 pub mod fs;
 pub mod hooks;
+#[cfg(feature = "http")]
+pub mod http;
 mod immediates;
 pub mod net;
 mod observer;

@@ -1,0 +1,49 @@
+//! The client.
+
+mod agent;
+mod connection;
+mod exchange;
+mod messages;
+mod target;
+
+use hyper::Method;
+
+pub use self::agent::{Agent, AgentOptions};
+pub use self::messages::{ClientRequest, ClientResponse};
+use crate::node::{Error, Outcome, Promise, Result, next_tick};
+
+/// Sends a `GET` through the [global agent](Agent::global), and gives the response once its head has come.
+///
+/// As in Node, any status is a success, and redirects are not followed.
+#[track_caller]
+pub fn get(url: &str) -> Promise<ClientResponse> {
+    Agent::global().get(url)
+}
+
+/// The callback form of [`get`].
+#[track_caller]
+pub fn get_cb<O: Outcome>(url: &str, callback: impl FnOnce(Result<ClientResponse>) -> O + 'static) {
+    match request(Method::GET, url).and_then(|request| request.end("").map(|()| request)) {
+        Ok(request) => request.response_cb(callback),
+        Err(error) => next_tick(|| callback(Err(error))),
+    }
+}
+
+/// Begins a request through the [global agent](Agent::global). Nothing is sent until it is written to or ended.
+///
+/// ```
+/// use phaseloop::node::{self, http};
+///
+/// async fn post(url: &str, json: String) -> node::Result<String> {
+///     let request = http::request("POST", url)?;
+///     request.set_header("content-type", "application/json")?.end(json)?;
+///     request.response().await?.text().await
+/// }
+/// ```
+///
+/// # Errors
+/// If the method is not a valid name, or the URL is not a whole `http:` one.
+#[track_caller]
+pub fn request(method: impl TryInto<Method, Error: Into<Error>>, url: &str) -> Result<ClientRequest> {
+    Agent::global().request(method, url)
+}

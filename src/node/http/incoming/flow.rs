@@ -1,0 +1,264 @@
+//! How an incoming body reaches its reader, tick for tick as through one of Node's readable streams.
+
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::Poll;
+
+use hyper::HeaderMap;
+use hyper::body::{Body, Bytes, Incoming};
+
+use crate::node::http::error::from_hyper;
+use crate::node::http::exchange::{Event, Exchange, Listeners};
+use crate::node::http::wire::Wire;
+use crate::node::http::{HIGH_WATER_MARK, HttpError};
+use crate::node::{Error, Resolver, next_tick};
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    Untouched,
+    Paused,
+    Flowing,
+    Discarding,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Stage {
+    Receiving,
+    /// All of it has come, but some may wait in the buffer.
+    Complete,
+    /// `end` or `error` is on its way.
+    Ending,
+    Over,
+}
+
+/// What the connection has taken from hyper.
+pub(crate) enum Arrival {
+    Data(Bytes),
+    End,
+    Failure(Error),
+}
+
+pub(crate) struct Inbound {
+    source: RefCell<Option<Incoming>>,
+    buffer: RefCell<VecDeque<Bytes>>,
+    buffered: Cell<usize>,
+    received: Cell<u64>,
+    /// The most that is gathered into one piece.
+    pub(super) size_limit: u64,
+    pub(super) mode: Cell<Mode>,
+    pub(super) stage: Cell<Stage>,
+    is_flow_queued: Cell<bool>,
+    is_stalled: Cell<bool>,
+    pub(super) error: RefCell<Option<Error>>,
+    pub(super) trailers: RefCell<Option<Box<HeaderMap>>>,
+    pub(super) readers: RefCell<VecDeque<Resolver<Option<Bytes>>>>,
+    pub(super) listeners: Listeners,
+    pub(super) handles: Cell<usize>,
+}
+
+impl Inbound {
+    pub(crate) fn new(size_limit: u64) -> Inbound {
+        Inbound {
+            source: RefCell::new(None),
+            buffer: RefCell::default(),
+            buffered: Cell::new(0),
+            received: Cell::new(0),
+            size_limit,
+            mode: Cell::new(Mode::Untouched),
+            stage: Cell::new(Stage::Receiving),
+            is_flow_queued: Cell::new(false),
+            is_stalled: Cell::new(false),
+            error: RefCell::new(None),
+            trailers: RefCell::new(None),
+            readers: RefCell::default(),
+            listeners: Listeners::new(),
+            handles: Cell::new(0),
+        }
+    }
+
+    pub(crate) fn begin(&self, body: Incoming) {
+        if body.is_end_stream() {
+            self.stage.set(Stage::Complete);
+        } else {
+            self.source.replace(Some(body));
+        }
+    }
+
+    pub(crate) fn is_receiving(&self) -> bool {
+        self.stage.get() == Stage::Receiving
+    }
+
+    /// Whether it is the reader, and not the peer, that is being waited for.
+    pub(crate) fn is_stalled(&self) -> bool {
+        self.is_stalled.get()
+    }
+
+    pub(crate) fn is_over(&self) -> bool {
+        self.stage.get() == Stage::Over
+    }
+
+    pub(crate) fn received(&self) -> u64 {
+        self.received.get()
+    }
+
+    /// Whether none of it has been handed out or thrown away.
+    pub(super) fn is_whole(&self) -> bool {
+        self.received.get() == self.buffered.get() as u64
+    }
+
+    pub(crate) fn is_unread(&self) -> bool {
+        self.mode.get() == Mode::Untouched
+    }
+
+    /// Whether it waits for a reader that can never come.
+    pub(crate) fn is_orphaned(&self) -> bool {
+        self.handles.get() == 0
+            && matches!(self.mode.get(), Mode::Untouched | Mode::Paused)
+            && !self.is_over()
+    }
+
+    /// Whether any user code could notice its events.
+    pub(crate) fn is_observed(&self) -> bool {
+        self.handles.get() > 0 || self.listeners.len() > 0 || !self.readers.borrow().is_empty()
+    }
+
+    /// Takes the next piece from hyper, if there is room for it. It runs no user code.
+    pub(crate) fn receive(&self, wire: &Wire) -> Option<Arrival> {
+        let mut source = self.source.borrow_mut();
+        let body = source.as_mut()?;
+        self.is_stalled.set(self.buffered.get() >= HIGH_WATER_MARK);
+        if self.is_stalled.get() {
+            return None;
+        }
+        let Poll::Ready(frame) = Pin::new(body).poll_frame(&mut wire.news.context()) else { return None };
+        wire.news.set(true);
+        let last = match frame.map(|frame| frame.map(|frame| frame.into_data())) {
+            Some(Ok(Ok(data))) => {
+                self.received.update(|received| received + data.len() as u64);
+                return Some(Arrival::Data(data));
+            }
+            Some(Ok(Err(trailers))) => {
+                self.trailers.replace(trailers.into_trailers().ok().map(Box::new));
+                Arrival::End
+            }
+            Some(Err(error)) => Arrival::Failure(from_hyper(&error)),
+            None => Arrival::End,
+        };
+        *source = None;
+        Some(last)
+    }
+
+    pub(super) fn take_chunk(&self) -> Option<Bytes> {
+        let chunk = self.buffer.borrow_mut().pop_front()?;
+        self.buffered.update(|buffered| buffered - chunk.len());
+        Some(chunk)
+    }
+
+    /// Lets go of all user code, without telling it.
+    pub(crate) fn forget(&self) {
+        self.listeners.clear();
+        self.readers.take();
+    }
+}
+
+pub(crate) fn push(exchange: &Rc<dyn Exchange>, chunk: Bytes) {
+    let inbound = exchange.inbound();
+    inbound.buffered.update(|buffered| buffered + chunk.len());
+    inbound.buffer.borrow_mut().push_back(chunk);
+    flow(exchange);
+}
+
+pub(crate) fn complete(exchange: &Rc<dyn Exchange>) {
+    exchange.inbound().stage.set(Stage::Complete);
+    flow(exchange);
+}
+
+/// Throws the rest away, so that the connection can be used again.
+pub(crate) fn discard(exchange: &Rc<dyn Exchange>) {
+    start(exchange, Mode::Discarding);
+}
+
+pub(super) fn start(exchange: &Rc<dyn Exchange>, mode: Mode) {
+    let inbound = exchange.inbound();
+    if inbound.mode.replace(mode) != mode && !inbound.is_flow_queued.replace(true) {
+        let exchange = exchange.clone();
+        next_tick(move || {
+            exchange.inbound().is_flow_queued.set(false);
+            flow(&exchange);
+        });
+    }
+}
+
+/// Hands out the buffer to whoever wants it.
+pub(super) fn flow(exchange: &Rc<dyn Exchange>) {
+    let inbound = exchange.inbound();
+    let is_wanted = || {
+        !inbound.readers.borrow().is_empty()
+            || matches!(inbound.mode.get(), Mode::Flowing | Mode::Discarding) && !inbound.is_flow_queued.get()
+    };
+    while is_wanted() {
+        let Some(chunk) = inbound.take_chunk() else {
+            if inbound.stage.get() == Stage::Complete {
+                end_soon(exchange);
+            }
+            break;
+        };
+        let reader = inbound.readers.borrow_mut().pop_front();
+        match reader {
+            Some(reader) => reader.resolve(Some(chunk)),
+            None if inbound.mode.get() == Mode::Discarding => {}
+            None => inbound.listeners.emit(exchange, Event::Data(&chunk)),
+        }
+    }
+    if inbound.buffered.get() < HIGH_WATER_MARK && inbound.is_stalled.take() {
+        exchange.nudge();
+    }
+}
+
+fn end_soon(exchange: &Rc<dyn Exchange>) {
+    exchange.inbound().stage.set(Stage::Ending);
+    let exchange = exchange.clone();
+    next_tick(move || {
+        let inbound = exchange.inbound();
+        inbound.stage.set(Stage::Over);
+        exchange.clone().ending();
+        inbound.readers.take().into_iter().for_each(|reader| reader.resolve(None));
+        inbound.listeners.emit(&exchange, Event::End);
+        next_tick(move || close(&exchange));
+    });
+}
+
+/// Drops what is left of the body. Its reader hears of it two ticks later, as in Node.
+pub(crate) fn fail(exchange: &Rc<dyn Exchange>, error: &Error) {
+    let inbound = exchange.inbound();
+    if inbound.stage.get() >= Stage::Ending {
+        return;
+    }
+    inbound.stage.set(Stage::Ending);
+    inbound.error.replace(Some(error.clone()));
+    inbound.source.take();
+    while inbound.take_chunk().is_some() {}
+    let (exchange, error) = (exchange.clone(), error.clone());
+    let report = move || {
+        let inbound = exchange.inbound();
+        inbound.stage.set(Stage::Over);
+        inbound.readers.take().into_iter().for_each(|reader| reader.reject(error.clone()));
+        inbound.listeners.emit(&exchange, Event::Error(&error));
+        close(&exchange);
+    };
+    next_tick(|| next_tick(report));
+}
+
+fn close(exchange: &Rc<dyn Exchange>) {
+    exchange.inbound().listeners.emit(exchange, Event::Close);
+    exchange.inbound().forget();
+}
+
+impl Inbound {
+    /// Why a reader that begins now cannot have the whole body.
+    pub(super) fn obstacle(&self) -> Option<Error> {
+        self.error.borrow().clone().or_else(|| (!self.is_whole()).then(|| HttpError::BodyUsed.into()))
+    }
+}

@@ -1,0 +1,350 @@
+//! One client's connection, and its requests in turn.
+
+use std::cell::{Cell, RefCell};
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::pin::Pin;
+use std::rc::Rc;
+use std::task::{Context, Poll};
+
+use hyper::body::{Body, Incoming};
+use hyper::header::HOST;
+use hyper::server::conn::http1;
+use hyper::service::Service;
+use hyper::{StatusCode, Version};
+
+use super::exchange::ServerExchange;
+use super::farewell::{linger, write_refusal};
+use super::{Next, Request, Response, Shared};
+use crate::node::http::HttpError;
+use crate::node::http::error::from_hyper;
+use crate::node::http::exchange::Exchange;
+use crate::node::http::incoming::{self, Arrival};
+use crate::node::http::outgoing::flow::Progress;
+use crate::node::http::outgoing::{self, Payload};
+use crate::node::http::socket::Io;
+use crate::node::http::wire::{Endpoint, NEVER, Wire, after};
+use crate::node::{AsyncResource, Error, Snapshot, with_loop};
+use crate::uv::{self, Loop};
+
+/// An accepted stream, and the same as TCP if it is that.
+pub(super) type Client = (uv::Stream, Option<uv::Tcp>);
+
+/// Where hyper leaves a request, and finds its response.
+#[derive(Default)]
+struct Desk {
+    arrived: RefCell<Option<hyper::Request<Incoming>>>,
+    current: RefCell<Option<Rc<ServerExchange>>>,
+}
+
+/// Both hyper's service and the future that it gives.
+struct Clerk(Rc<Desk>);
+
+impl Service<hyper::Request<Incoming>> for Clerk {
+    type Response = hyper::Response<Payload>;
+    type Error = Infallible;
+    type Future = Clerk;
+
+    fn call(&self, request: hyper::Request<Incoming>) -> Clerk {
+        self.0.arrived.replace(Some(request));
+        Clerk(self.0.clone())
+    }
+}
+
+impl Future for Clerk {
+    type Output = Result<hyper::Response<Payload>, Infallible>;
+
+    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Self::Output> {
+        let response = self.0.current.borrow().as_ref().and_then(ServerExchange::take_response);
+        response.map_or(Poll::Pending, |response| Poll::Ready(Ok(response)))
+    }
+}
+
+/// What the client is expected to send.
+#[derive(Clone, Copy, PartialEq)]
+enum Awaited {
+    /// The next request, of which nothing has come while the count of bytes read is still this.
+    NextRequest(u64),
+    Head,
+    Body,
+    Nothing,
+}
+
+pub(super) struct Connection {
+    pub(super) server: Rc<Shared>,
+    key: usize,
+    wire: Wire,
+    tcp: Option<uv::Tcp>,
+    resource: AsyncResource,
+    /// That of `listen`. Every request starts in it.
+    context: Snapshot,
+    desk: Rc<Desk>,
+    hyper: RefCell<Option<http1::Connection<Io, Clerk>>>,
+    /// How hyper ended.
+    outcome: RefCell<Option<hyper::Result<()>>>,
+    awaited: Cell<Awaited>,
+    awaited_until: Cell<u64>,
+}
+
+impl Connection {
+    pub(super) fn open(lp: &Loop, server: &Rc<Shared>, (stream, tcp): Client, resource: AsyncResource) {
+        let (wire, desk) = (Wire::new(lp, stream), Rc::<Desk>::default());
+        let hyper = server.builder.serve_connection(wire.io(), Clerk(desk.clone()));
+        let connection = Rc::new_cyclic(|connection| Connection {
+            server: server.clone(),
+            key: server.connections.borrow_mut().insert(connection.clone()),
+            wire,
+            tcp,
+            resource,
+            context: Snapshot::take(),
+            desk,
+            hyper: RefCell::new(Some(hyper)),
+            outcome: RefCell::new(None),
+            awaited: Cell::new(Awaited::Head),
+            awaited_until: Cell::new(after(lp.now_ms(), server.options.headers_timeout)),
+        });
+        if let Err(error) = connection.start(lp) {
+            connection.close(error.into());
+        }
+    }
+
+    pub(super) fn remote_addr(&self) -> Option<SocketAddr> {
+        with_loop(|lp| self.tcp?.peer_addr(lp).ok())
+    }
+
+    /// Whether no request is under way, not even a part of one.
+    pub(super) fn is_idle(&self) -> bool {
+        let bytes_read = self.wire.socket.bytes_read.get();
+        bytes_read == 0
+            || self.awaited.get() == Awaited::NextRequest(bytes_read) && self.desk.arrived.borrow().is_none()
+    }
+
+    /// Makes the request that is under way the last one.
+    pub(super) fn stop_keep_alive(self: &Rc<Self>) {
+        if self.desk.current.borrow().is_some()
+            && let Some(hyper) = &mut *self.hyper.borrow_mut()
+        {
+            Pin::new(hyper).graceful_shutdown();
+        }
+    }
+
+    /// Sends what user code has written.
+    pub(super) fn flush(self: &Rc<Self>, exchange: &Rc<ServerExchange>) {
+        self.poll();
+        if let Some(progress) = self.progress(exchange) {
+            outgoing::flow::report_soon(exchange.clone(), progress);
+        }
+        self.retire(exchange);
+        if self.desk.arrived.borrow().is_some() || self.outcome.borrow().is_some() {
+            self.wire.news.set(true);
+        }
+        self.arrange_next_turn();
+    }
+
+    fn poll(&self) {
+        let mut hyper = self.hyper.borrow_mut();
+        if let Some(Poll::Ready(outcome)) = hyper.as_mut().map(|hyper| self.wire.poll(hyper)) {
+            self.outcome.replace(Some(outcome));
+            *hyper = None;
+        }
+    }
+
+    fn progress(self: &Rc<Self>, exchange: &ServerExchange) -> Option<Progress> {
+        if self.wire.socket.is_blocked() || matches!(*self.outcome.borrow(), Some(Err(_))) {
+            return None;
+        }
+        exchange.outbound.progress(|sent| self.has_budget(sent))
+    }
+
+    fn expect(&self, awaited: Awaited) {
+        let options = &self.server.options;
+        self.awaited.set(awaited);
+        let timeout = match awaited {
+            Awaited::NextRequest(_) => options.keep_alive_timeout,
+            Awaited::Head => options.headers_timeout,
+            Awaited::Body => options.request_timeout,
+            Awaited::Nothing => return self.awaited_until.set(NEVER),
+        };
+        // The handler may have been busy for a long time.
+        with_loop(|lp| {
+            lp.update_time();
+            self.awaited_until.set(after(lp.now_ms(), timeout));
+        });
+    }
+
+    /// Makes way for the next request, if this one is over.
+    fn retire(&self, exchange: &ServerExchange) {
+        if exchange.is_over() && self.desk.current.take().is_some() {
+            self.expect(Awaited::NextRequest(self.wire.socket.bytes_read.get()));
+        }
+    }
+
+    fn begin(self: &Rc<Self>, request: hyper::Request<Incoming>) {
+        let (head, body) = request.into_parts();
+        let limit = self.server.options.max_body_size;
+        if head.version == Version::HTTP_11 && !head.headers.contains_key(HOST) {
+            return self
+                .refuse(StatusCode::BAD_REQUEST, HttpError::Malformed("no host header".into()).into());
+        }
+        if body.size_hint().lower() > limit {
+            return self.refuse(StatusCode::PAYLOAD_TOO_LARGE, HttpError::BodyTooLarge(limit).into());
+        }
+        let trigger = self.resource.async_id();
+        let resource = self.context.run(|| AsyncResource::triggered_by("HTTPINCOMINGMESSAGE", trigger));
+        let exchange = ServerExchange::new(self, head, resource);
+        exchange.inbound.begin(body);
+        self.desk.current.replace(Some(exchange.clone()));
+        if self.server.is_closing.get() {
+            self.stop_keep_alive();
+        }
+        let next = Next::first(Request::new(&exchange), Response::new(&exchange));
+        if !exchange.inbound.is_receiving() {
+            self.expect(Awaited::Nothing);
+            return exchange.resource.make_callback(|| next.run());
+        }
+        self.expect(Awaited::Body);
+        self.wire.news.set(true);
+        // As in Node, data that came with the head is there before the handler's ticks run.
+        exchange.resource.make_callback(|| {
+            next.run();
+            self.receive_body(&exchange);
+        });
+    }
+
+    fn receive_body(self: &Rc<Self>, exchange: &Rc<ServerExchange>) {
+        let Some(arrival) = exchange.inbound.receive(&self.wire) else { return };
+        let (shared, limit) = (exchange.clone() as Rc<dyn Exchange>, self.server.options.max_body_size);
+        match arrival {
+            Arrival::Data(_) if exchange.inbound.received() > limit => {
+                self.refuse(StatusCode::PAYLOAD_TOO_LARGE, HttpError::BodyTooLarge(limit).into());
+            }
+            Arrival::Data(chunk) => exchange.resource.make_callback(|| incoming::flow::push(&shared, chunk)),
+            Arrival::End => {
+                self.expect(Awaited::Nothing);
+                exchange.resource.make_callback(|| incoming::flow::complete(&shared));
+            }
+            Arrival::Failure(error) => match error.downcast_ref() {
+                Some(HttpError::Malformed(_)) => self.refuse(StatusCode::BAD_REQUEST, error),
+                _ => self.close(error),
+            },
+        }
+    }
+
+    /// hyper is done. It has answered a head that it could not parse.
+    fn conclude(self: &Rc<Self>, outcome: hyper::Result<()>) {
+        match outcome {
+            Err(error) if error.is_parse() => self.close_gently(from_hyper(&error)),
+            Err(error) => self.close(from_hyper(&error)),
+            Ok(()) => self.close(HttpError::Aborted.into()),
+        }
+    }
+
+    /// Answers in the handler's stead, if that is still possible, and ends the connection.
+    fn refuse(self: &Rc<Self>, status: StatusCode, error: Error) {
+        let is_answered =
+            self.desk.current.borrow().as_ref().is_some_and(|current| current.is_answered.get());
+        if !is_answered && !self.wire.socket.is_blocked() {
+            write_refusal(self.wire.socket.stream, status, &error);
+        }
+        self.close_gently(error);
+    }
+
+    /// For when the client may still be sending.
+    fn close_gently(self: &Rc<Self>, error: Error) {
+        let Some((stream, exchange)) = self.shut(&error) else { return };
+        let connection = self.clone();
+        linger(stream, move || connection.resource.make_callback(|| connection.leave_server()));
+        self.resource.make_callback(|| exchange.into_iter().for_each(|lost| lost.report_loss(&error)));
+    }
+
+    /// A request that is under way hears of it in the close phase.
+    pub(super) fn close(self: &Rc<Self>, error: Error) {
+        let Some((stream, exchange)) = self.shut(&error) else { return };
+        let connection = self.clone();
+        with_loop(|lp| {
+            stream.close(lp, move |_| {
+                let report = || exchange.into_iter().for_each(|lost| lost.report_loss(&error));
+                connection.resource.make_callback(report);
+            });
+        });
+        self.leave_server();
+    }
+
+    /// Stops speaking HTTP. `None` if it has stopped before.
+    fn shut(&self, error: &Error) -> Option<(uv::Stream, Option<Rc<ServerExchange>>)> {
+        if self.wire.is_closed() {
+            return None;
+        }
+        let exchange = self.desk.current.take();
+        exchange.iter().for_each(|exchange| exchange.outbound.break_off(error));
+        self.hyper.take();
+        self.desk.arrived.take();
+        Some((with_loop(|lp| self.wire.detach(lp)), exchange))
+    }
+
+    fn leave_server(&self) {
+        self.server.forget_connection(self.key);
+    }
+}
+
+impl Endpoint for Connection {
+    fn wire(&self) -> &Wire {
+        &self.wire
+    }
+
+    fn step(self: &Rc<Self>) {
+        self.poll();
+        let current = self.desk.current.borrow().clone();
+        if let Some(exchange) = current {
+            if let Some(progress) = self.progress(&exchange) {
+                let shared: Rc<dyn Exchange> = exchange.clone();
+                exchange.resource.make_callback(|| outgoing::flow::report(&shared, progress));
+            }
+            self.receive_body(&exchange);
+            self.retire(&exchange);
+        }
+        let is_free = self.desk.current.borrow().is_none();
+        if let Some(request) = is_free.then(|| self.desk.arrived.take()).flatten() {
+            self.begin(request);
+        }
+        if let Awaited::NextRequest(bytes_read) = self.awaited.get()
+            && bytes_read != self.wire.socket.bytes_read.get()
+        {
+            self.expect(Awaited::Head);
+        }
+        // The last of a body may have come with the end, and `end` may follow the last byte of a response.
+        let awaits_end = |exchange: &Rc<ServerExchange>| exchange.outbound.lacks_only_end();
+        if !self.wire.news.is_raised()
+            && !self.desk.current.borrow().as_ref().is_some_and(awaits_end)
+            && let Some(outcome) = self.outcome.take()
+        {
+            self.conclude(outcome);
+        }
+    }
+
+    fn deadline(&self) -> u64 {
+        let blocked_since = self.wire.socket.blocked_since.get();
+        let sent_by = blocked_since.map_or(NEVER, |since| after(since, self.server.options.send_timeout));
+        sent_by.min(self.awaited_until.get())
+    }
+
+    fn expire(self: &Rc<Self>) {
+        let timed_out = |awaited| HttpError::TimedOut(awaited).into();
+        match self.awaited.get() {
+            _ if self.deadline() < self.awaited_until.get() => self.close(timed_out("the client to read")),
+            Awaited::Head => self.refuse(StatusCode::REQUEST_TIMEOUT, timed_out("the request's headers")),
+            Awaited::Body => self.refuse(StatusCode::REQUEST_TIMEOUT, timed_out("the request's body")),
+            Awaited::NextRequest(_) | Awaited::Nothing => self.close(timed_out("the next request")),
+        }
+    }
+}
+
+/// The run has ended with a request under way.
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Some(exchange) = self.desk.current.take() {
+            exchange.inbound.forget();
+            exchange.outbound.forget();
+        }
+    }
+}
