@@ -160,16 +160,10 @@ impl Runtime {
                 rt.emit(|| Event::Stage(Stage::Script));
                 // Unlike any other callback's, the script's drain also follows a throw.
                 let _ = rt.in_callback_scope(|| rt.call_as(AsyncId::SCRIPT, || script(rt)).or(Ok(())));
-                rt.run_to_the_end()
+                rt.run_to_the_end(script_finished)
             };
             let exit = match catch_unwind(AssertUnwindSafe(whole_run)) {
-                Ok(Ok(0)) if !script_finished.get() => Exit {
-                    code: UNSETTLED_TOP_LEVEL_AWAIT,
-                    error: Some(
-                        "the module still awaits something, but nothing is left that could settle it".into(),
-                    ),
-                },
-                Ok(Ok(code)) => Exit { code, error: None },
+                Ok(Ok(exit)) => exit,
                 Ok(Err(error)) => {
                     Exit { code: 1, error: Some(format!("the event loop failed: {error}").into()) }
                 }
@@ -185,8 +179,8 @@ impl Runtime {
 }
 
 impl State {
-    /// The outer loop. Returns the exit code.
-    fn run_to_the_end(&self) -> io::Result<i32> {
+    /// The outer loop.
+    fn run_to_the_end(&self, script_finished: &Cell<bool>) -> io::Result<Exit> {
         let lp = self.event_loop.borrow();
         let lp = lp.as_deref().expect("set up before the script");
         loop {
@@ -199,8 +193,13 @@ impl State {
                 break;
             }
         }
+        let is_stuck = !script_finished.get() && self.process.code() == 0;
+        if is_stuck {
+            self.process.exit_code.set(Some(UNSETTLED_TOP_LEVEL_AWAIT));
+        }
         let _ = self.in_callback_scope(|| self.call_as(AsyncId::NONE, || self.emit_exit()));
-        Ok(self.process.code())
+        let why = "the module still awaits something, but nothing is left that could settle it";
+        Ok(Exit { code: self.process.code(), error: is_stuck.then(|| why.into()) })
     }
 
     fn set_up(&self, settings: Runtime) -> io::Result<()> {

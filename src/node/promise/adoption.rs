@@ -62,7 +62,7 @@ impl<T: Clone> Adoption<T> {
 
     /// The specification subscribes with `then`, so hooks see one more promise.
     fn subscribe_to(self: Rc<Self>, rt: &State, leader: &Promise<T>) {
-        let trigger = leader.0.core.resource().map(|leader| leader.id);
+        let trigger = Some(leader.async_id());
         let extra_promise = (!rt.is_plain()).then(|| Identity::new(rt, trigger, Location::caller()));
         self.scope.replace(rt.context_as(extra_promise.as_ref().map(|promise| promise.0)));
         self.extra_promise.set(extra_promise);

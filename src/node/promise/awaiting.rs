@@ -91,7 +91,7 @@ impl<T> Promise<T> {
                 _ if subscriber == known => {}
                 Some(task) => {
                     if !rt.is_plain() {
-                        task.resume_as_promise(rt, self.0.core.resource().map(|awaited| awaited.id), caller);
+                        task.resume_as_promise(rt, Some(self.async_id()), caller);
                     }
                     self.subscribe(rt, task);
                 }

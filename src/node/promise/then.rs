@@ -32,7 +32,7 @@ impl<T: Clone> Promise<T> {
     ) -> Promise<U> {
         let caller = Location::caller();
         state::with(|rt| {
-            let core = Core::new(rt, self.0.core.resource().map(|parent| parent.id), caller);
+            let core = Core::new(rt, Some(self.async_id()), caller);
             let scope = if rt.is_plain() {
                 rt.current_context()
             } else {
