@@ -25,7 +25,7 @@ use std::sync::Arc;
 
 use ast::{Block, Function, Statement};
 use check::Bindings;
-pub use interpreter::{Captured, Ending, Line, Run, Step, Stopped};
+pub use interpreter::{Captured, Ending, Line, Run, Step, Stopped, current_context};
 pub use javascript::{Printing, Translation};
 pub use limits::{Limit, Limits};
 pub use mistake::{Mistake, Mistakes};

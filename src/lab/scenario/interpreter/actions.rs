@@ -1,6 +1,7 @@
 //! Does what a scenario asks of the runtime.
 
 use std::cell::Cell;
+use std::path::Path;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -8,12 +9,12 @@ use super::Step;
 use super::budget::Work;
 use super::calls::Walk;
 use super::cells::Scope;
-use super::machine::Machine;
+use super::machine::{Machine, STORAGE};
 use super::value::{TimerHandle, Value};
 use crate::lab::scenario::Span;
 use crate::lab::scenario::ast::{Action, ClearKind, Expr, ExprKind, FileOperation, Io, Queue};
 use crate::lab::scenario::check::BindingKind;
-use crate::node::{self, AsyncResource, Timer, fs};
+use crate::node::{self, AsyncResource, Timer, fs, net};
 
 /// What an action evaluates, in the order in which its JavaScript does.
 fn operands(action: &Action) -> impl Iterator<Item = &Expr> {
@@ -95,7 +96,7 @@ impl Machine {
                 let Value::Function(callback) = callback else {
                     self.unsupported("a context without a callback")
                 };
-                return self.storage.run(store, || self.call(&callback, &[]));
+                return STORAGE.run(store, || self.call(&callback, &[]));
             }
             _ => return Ok(self.promise(action, operands)),
         }
@@ -138,7 +139,7 @@ impl Machine {
             Queue::Interval(_) => return Ok(timer(node::set_interval(duration, move |_| run()), None)),
             Queue::Io(io) => start_io(io, duration, run),
             Queue::ConnectError => {
-                fail_to_connect(run)?;
+                net::connect(Path::new("/no/such/socket")).on_error(move |_, _| run());
                 return Ok(Value::Opaque(&"a socket"));
             }
             Queue::Close => close_a_handle(run),
@@ -173,19 +174,6 @@ pub fn start_io(io: &Io, duration: Duration, done: impl FnOnce() -> node::Result
     }
     let request = AsyncResource::new("FSREQCALLBACK");
     node::with_loop(|lp| lp.queue_work_lasting(duration, || (), move |_, _| request.make_callback(done)));
-}
-
-fn fail_to_connect(on_error: impl FnOnce() -> node::Result + 'static) -> node::Result {
-    let request = AsyncResource::new("PIPECONNECTWRAP");
-    node::with_loop(|lp| {
-        let pipe = lp.pipe();
-        Ok(pipe.connect(lp, "/no/such/socket", move |lp, _| {
-            request.make_callback(|| {
-                pipe.close(lp, |_| node::callback_scope(|| ()));
-                node::next_tick(on_error);
-            });
-        })?)
-    })
 }
 
 fn close_a_handle(on_close: impl FnOnce() -> node::Result + 'static) {

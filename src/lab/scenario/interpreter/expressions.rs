@@ -8,7 +8,7 @@ use super::Step;
 use super::budget::Work;
 use super::calls::Walk;
 use super::cells::Scope;
-use super::machine::Machine;
+use super::machine::{Machine, STORAGE};
 use super::members::require_target;
 use super::operators::short_circuits;
 use super::value::{Callable, ErrorObject, Value};
@@ -29,7 +29,7 @@ impl Machine {
             }
             ExprKind::Logger(stream) => Value::function(Callable::Logger(*stream)),
             ExprKind::Now => now(),
-            ExprKind::CurrentContext => self.storage.get().unwrap_or_default(),
+            ExprKind::CurrentContext => STORAGE.get().unwrap_or_default(),
             ExprKind::Variable(variable) => return Box::pin(ready(self.read(variable, scope))),
             ExprKind::Update { variable, up, prefix } => {
                 return Box::pin(ready(self.update(variable, *up, *prefix, scope)));
@@ -139,8 +139,7 @@ impl Machine {
         Ok(match field.referent {
             Referent::Nothing => field.unset_text().into(),
             Referent::Now => self.time_mask.as_deref().map_or_else(|| self.to_text(&now()), Arc::from),
-            Referent::Context => self
-                .storage
+            Referent::Context => STORAGE
                 .get()
                 .filter(|store| !store.is_nullish())
                 .map_or("-".into(), |store| self.to_text(&store)),

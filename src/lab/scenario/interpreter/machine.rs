@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use super::budget::Budget;
 use super::calls::finish;
@@ -15,11 +16,13 @@ use crate::node::{self, AsyncLocalStorage, Promise};
 
 type Print = Box<dyn FnMut(Line) -> io::Result<()>>;
 
+/// The one storage of all scenarios. It is only a key, so runs share nothing through it.
+pub static STORAGE: LazyLock<AsyncLocalStorage<Value>> = LazyLock::new(AsyncLocalStorage::new);
+
 pub struct Machine {
     pub scenario: Scenario,
     pub limits: Limits,
     pub budget: Budget,
-    pub storage: AsyncLocalStorage<Value>,
     pub time_mask: Option<Rc<str>>,
     /// What is being done, for messages.
     pub place: Cell<Span>,
@@ -40,7 +43,6 @@ impl Machine {
             scenario,
             limits,
             budget: Budget::new(),
-            storage: AsyncLocalStorage::new(),
             time_mask,
             place: Cell::default(),
             escaped: RefCell::default(),

@@ -55,7 +55,7 @@ pub struct Run {
 pub enum Step {
     /// A statement begins.
     Statement(Span),
-    /// An action, a link or an `await` has its operands, and now turns to the runtime.
+    /// An action, link, call, `await`, `throw` or `return` has its operands, and now takes effect.
     Action(Span),
     /// A function is entered, from the runtime or by a call.
     Call(Span),
@@ -167,4 +167,9 @@ impl Run {
         let [stdout, stderr] = streams.take();
         Captured { stdout, stderr, ending }
     }
+}
+
+/// The value of the innermost `context` of the scenario that is running on this thread, for a watcher or an observer.
+pub fn current_context() -> Option<String> {
+    machine::STORAGE.get().map(|store| store.summary())
 }

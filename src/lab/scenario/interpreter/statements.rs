@@ -118,8 +118,12 @@ impl Machine {
                 self.initialise(variable, scope, value);
                 return Ok(Flow::Next);
             }
-            StatementKind::Throw(reason) => return Err(self.evaluate(reason, scope).await?.into_thrown()),
-            StatementKind::Return(value) => return self.evaluate(value, scope).await.map(Flow::Return),
+            StatementKind::Throw(operand) | StatementKind::Return(operand) => {
+                let value = self.evaluate(operand, scope).await?;
+                self.show_step(Step::Action(statement.span));
+                let throws = matches!(statement.kind, StatementKind::Throw(_));
+                return if throws { Err(value.into_thrown()) } else { Ok(Flow::Return(value)) };
+            }
             StatementKind::Break => return Ok(Flow::Break),
             StatementKind::Continue => return Ok(Flow::Continue),
             StatementKind::Visit { rule, count, .. } if !self.visit(statement, scope, *rule, *count) => {

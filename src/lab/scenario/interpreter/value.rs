@@ -122,6 +122,11 @@ impl Value {
         })
     }
 
+    /// Its text, or for an object what it is.
+    pub fn summary(&self) -> String {
+        self.primitive_text().as_deref().unwrap_or(self.description()).to_owned()
+    }
+
     /// `Promise.resolve(value)`
     pub fn into_promise(self) -> Promise<Self> {
         match self {
@@ -155,8 +160,7 @@ struct NotAnError(Cells);
 
 impl fmt::Display for NotAnError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let value = self.0.get(0);
-        f.write_str(value.primitive_text().as_deref().unwrap_or(value.description()))
+        f.write_str(&self.0.get(0).summary())
     }
 }
 
@@ -182,14 +186,17 @@ impl ErrorObject {
     }
 
     pub fn of(error: &node::Error) -> Self {
-        if let Some(object) = error.downcast_ref::<Self>() {
-            object.clone()
-        } else if error.downcast_ref::<AggregateError>().is_some() {
-            Self { name: "AggregateError", ..Self::new(ErrorKind::Error, "All promises were rejected") }
+        Self::try_of(error).unwrap_or_else(|| Self::new(ErrorKind::Error, error.to_string()))
+    }
+
+    /// `None` for the runtime's own failures, which a scenario never sees.
+    fn try_of(error: &node::Error) -> Option<Self> {
+        if error.downcast_ref::<AggregateError>().is_some() {
+            Some(Self { name: "AggregateError", ..Self::new(ErrorKind::Error, "All promises were rejected") })
         } else if error.downcast_ref::<ChainingCycle>().is_some() {
-            Self::new(ErrorKind::Type, "Chaining cycle detected for promise #<Promise>")
+            Some(Self::new(ErrorKind::Type, "Chaining cycle detected for promise #<Promise>"))
         } else {
-            Self::new(ErrorKind::Error, error.to_string())
+            error.downcast_ref::<Self>().cloned()
         }
     }
 
@@ -217,6 +224,7 @@ impl error::Error for ErrorObject {}
 pub fn uncaught_message(error: node::Error) -> String {
     match error.downcast_ref::<NotAnError>() {
         Some(value) => format!("Uncaught {value}"),
+        None if ErrorObject::try_of(&error).is_none() => error.to_string(),
         None => format!("Uncaught {}", ErrorObject::of(&error).headline()),
     }
 }
