@@ -16,7 +16,9 @@
 
 mod abort;
 mod callback_scope;
+pub mod child_process;
 mod context;
+pub mod dgram;
 pub mod dns;
 mod error;
 mod events;

@@ -32,6 +32,7 @@ mod writable;
 
 pub use address::Address;
 pub use connect::{connect, connect_with};
+pub(super) use membership::{HoldsCallbacks, Membership};
 pub use server::{Server, ServerOptions, create_server};
 pub use socket::{Direction, Socket, SocketOptions, StreamError};
 pub(super) use transport::Transport;

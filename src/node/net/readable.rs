@@ -21,6 +21,8 @@ enum Flow {
     NotStarted,
     Flowing,
     Paused,
+    /// A child process reads it instead.
+    LeftToChild,
 }
 
 /// How the handle is being read.
@@ -114,6 +116,22 @@ impl Socket {
         self.0.flow_soon();
     }
 
+    /// Stops reading, until the next `resume` or `data` listener.
+    pub(in crate::node) fn leave_to_child(&self) {
+        self.0.readable.flow.set(Flow::LeftToChild);
+        self.0.stop_reading();
+    }
+
+    /// The child at the other end has exited, so nothing may keep this from reaching its end and closing.
+    pub(in crate::node) fn run_out(&self) {
+        if self.0.polling.is_for_task() && self.is_writable() {
+            self.end();
+        }
+        if self.is_readable() && self.0.readable.flow.get() != Flow::LeftToChild {
+            self.resume();
+        }
+    }
+
     /// Whether [`pause`](Socket::pause) is in effect.
     pub fn is_paused(&self) -> bool {
         self.0.readable.flow.get() == Flow::Paused
@@ -186,6 +204,7 @@ impl Inner {
             return self.end_if_consumed();
         }
         let can_read = self.stage.get() == Stage::Open && self.direction != Direction::WriteOnly;
+        let can_read = can_read && self.readable.flow.get() != Flow::LeftToChild;
         if !can_read || self.readable.reading.get() == Reading::Ahead || self.is_full() {
             return;
         }

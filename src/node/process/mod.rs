@@ -15,6 +15,7 @@
 
 mod ending;
 mod listeners;
+mod signals;
 mod stdio;
 
 use std::cell::Cell;
@@ -23,6 +24,8 @@ use std::panic::Location;
 pub(super) use self::ending::Ended;
 pub use self::ending::{abort, exit, try_exit};
 use self::listeners::Listeners;
+use self::signals::Signals;
+pub use self::signals::{kill, next_signal, on_signal, once_signal};
 pub use self::stdio::{stderr, stdin, stdout};
 pub use super::ListenerId;
 use super::{Error, Outcome, state};
@@ -33,6 +36,7 @@ pub(super) struct Process {
     pub(super) rejection_handled: Listeners<Error>,
     pub(super) before_exit: Listeners<i32>,
     pub(super) exit: Listeners<i32>,
+    signals: Signals,
     pub(super) exit_code: Cell<Option<i32>>,
     exiting: Cell<bool>,
     /// How the run ended, while the stack unwinds to the runtime.
@@ -47,6 +51,7 @@ impl Process {
             rejection_handled: Listeners::new(),
             before_exit: Listeners::new(),
             exit: Listeners::new(),
+            signals: Signals::new(),
             exit_code: Cell::new(None),
             exiting: Cell::new(false),
             early_exit: Cell::new(None),
@@ -68,6 +73,7 @@ impl Process {
         }
         self.before_exit.remove(which);
         self.exit.remove(which);
+        self.signals.remove(which);
     }
 
     pub(super) fn reset(&self) {

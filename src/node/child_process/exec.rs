@@ -1,0 +1,169 @@
+//! Running a child to its end, and collecting its output.
+
+use std::borrow::Cow;
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::{ChildProcess, Command, Exit, Signum};
+use crate::node::{Error, Outcome, Promise, Result, Timeout, set_timeout};
+
+/// What a child has printed.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Output {
+    /// Its standard output.
+    pub stdout: Vec<u8>,
+    /// Its standard error.
+    pub stderr: Vec<u8>,
+}
+
+impl Output {
+    /// The standard output as text, with U+FFFD for what is not UTF-8.
+    pub fn stdout_text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.stdout)
+    }
+
+    /// The standard error, likewise.
+    pub fn stderr_text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.stderr)
+    }
+}
+
+/// A child that ran, but did not end well.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ExecError {
+    /// The program, or the line of shell.
+    pub command: String,
+    /// How it ended.
+    pub exit: Exit,
+    /// Whether this process sent it a signal: on request, or for one of the next two reasons.
+    pub was_killed: bool,
+    /// It ran past its [timeout](Command::timeout).
+    pub timed_out: bool,
+    /// An output passed [`max_buffer`](Command::max_buffer), and is cut off there.
+    pub overflowed: bool,
+    /// What it printed.
+    pub output: Output,
+}
+
+impl fmt::Display for ExecError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "command failed: {}: ", self.command)?;
+        match self {
+            ExecError { overflowed: true, .. } => {
+                return f.write_str("it printed more than `max_buffer` allows");
+            }
+            ExecError { timed_out: true, .. } => f.write_str("it timed out")?,
+            ExecError { exit, .. } => exit.fmt(f)?,
+        }
+        match self.output.stderr_text().trim_end() {
+            "" => Ok(()),
+            complaint => write!(f, "\n{complaint}"),
+        }
+    }
+}
+
+impl std::error::Error for ExecError {}
+
+type Callback = Box<dyn FnOnce(Result<Output>) -> Result>;
+
+/// The child's listeners hold this, until `close` drops them.
+struct Collector {
+    child: ChildProcess,
+    command: String,
+    kill_signal: Signum,
+    max_buffer: usize,
+    outputs: [RefCell<Vec<u8>>; 2],
+    timeout: Cell<Option<Timeout>>,
+    timed_out: Cell<bool>,
+    overflowed: Cell<bool>,
+    callback: Cell<Option<Callback>>,
+}
+
+impl Command {
+    /// Runs the child to its end, and gives its output. Its standard input is empty, unless [`input`](Command::input) is set.
+    ///
+    /// Anything but exit code 0 with the whole output is an [`ExecError`]. A failure to start or an abort is
+    /// the error that the child would emit.
+    #[track_caller]
+    pub fn exec(self) -> Promise<Output> {
+        let ((promise, resolver), has_input) = (Promise::with_resolvers(), self.input.is_some());
+        let child = self.exec_cb(move |output| resolver.settle(output));
+        // The caller cannot reach it, so a child that read from it would wait for ever.
+        child.stdin().filter(|_| !has_input).inspect(|stdin| stdin.destroy());
+        promise
+    }
+
+    /// The callback form of [`exec`](Command::exec). Standard input stays open for the caller, as in Node.
+    #[track_caller]
+    pub fn exec_cb<O: Outcome>(self, callback: impl FnOnce(Result<Output>) -> O + 'static) -> ChildProcess {
+        let Command { timeout, kill_signal, max_buffer, .. } = self;
+        let collector = Rc::new(Collector {
+            command: self.name.clone(),
+            child: self.timeout(Duration::ZERO).spawn(),
+            kill_signal,
+            max_buffer,
+            outputs: Default::default(),
+            timeout: Cell::new(None),
+            timed_out: Cell::new(false),
+            overflowed: Cell::new(false),
+            callback: Cell::new(Some(Box::new(|output| callback(output).into_result()))),
+        });
+        let child = collector.child.clone();
+        if !timeout.is_zero() {
+            let collector_later = collector.clone();
+            let time_out = move || collector_later.cut_short(&collector_later.timed_out);
+            collector.timeout.set(Some(set_timeout(timeout, time_out)));
+        }
+        for (index, socket) in [child.stdout(), child.stderr()].into_iter().enumerate() {
+            let collector = collector.clone();
+            socket.map(|socket| socket.on_data(move |_, bytes| collector.collect(index, bytes)));
+        }
+        let on_error = collector.clone();
+        child.on_close(move |exit| collector.finish(|| collector.verdict(exit)));
+        child.on_error(move |error| on_error.fail(error.clone()));
+        child
+    }
+}
+
+impl Collector {
+    fn collect(&self, index: usize, bytes: &[u8]) -> Result {
+        let room = self.max_buffer - self.outputs[index].borrow().len();
+        self.outputs[index].borrow_mut().extend_from_slice(&bytes[..bytes.len().min(room)]);
+        if bytes.len() > room { self.cut_short(&self.overflowed) } else { Ok(()) }
+    }
+
+    /// The outputs are destroyed, since the child's own children may hold them open.
+    fn cut_short(&self, reason: &Cell<bool>) -> Result {
+        reason.set(true);
+        self.destroy_outputs();
+        self.child.kill(self.kill_signal).map_or_else(|error| self.fail(error), |_| Ok(()))
+    }
+
+    fn destroy_outputs(&self) {
+        [self.child.stdout(), self.child.stderr()].into_iter().flatten().for_each(|socket| socket.destroy());
+    }
+
+    fn fail(&self, error: Error) -> Result {
+        self.destroy_outputs();
+        self.finish(|| Err(error))
+    }
+
+    fn verdict(&self, exit: Exit) -> Result<Output> {
+        let [stdout, stderr] = self.outputs.each_ref().map(RefCell::take);
+        let (output, timed_out, overflowed) =
+            (Output { stdout, stderr }, self.timed_out.get(), self.overflowed.get());
+        if exit == Exit::Code(0) && !timed_out && !overflowed {
+            return Ok(output);
+        }
+        let (command, was_killed) = (self.command.clone(), self.child.was_killed());
+        Err(ExecError { command, exit, was_killed, timed_out, overflowed, output }.into())
+    }
+
+    fn finish(&self, result: impl FnOnce() -> Result<Output>) -> Result {
+        self.timeout.take().into_iter().for_each(Timeout::clear);
+        self.callback.take().map_or(Ok(()), |callback| callback(result()))
+    }
+}

@@ -1,0 +1,235 @@
+//! Binding and connecting. As in Node, both begin with a lookup, which takes a tick even for an address.
+
+use std::cell::Cell;
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::rc::Rc;
+
+use super::{Inner, Message, Progress, Socket, SocketError};
+use crate::node::net::Address;
+use crate::node::{
+    Emitter, Error, Outcome, Promise, Result, Snapshot, SystemError, dns, next_tick, with_loop,
+};
+use crate::uv::{self, IpFamily};
+
+/// Gets the result of the bind.
+pub(super) type Queued = Box<dyn FnOnce(&Rc<Inner>, Result)>;
+
+impl Socket {
+    /// Binds it, and starts to receive. Port 0 picks a free one.
+    ///
+    /// A failure rejects the promise. That counts as handled if there is an `error` listener, which is told
+    /// too, or if the socket was closed meanwhile.
+    #[track_caller]
+    pub fn bind(&self, address: impl Into<Address>) -> Promise<()> {
+        let (socket, (promise, settle)) = (self.0.clone(), promise());
+        self.bind_cb(address, move |bound| settle(bound, !socket.events.error.is_empty()));
+        promise
+    }
+
+    /// The callback form of [`bind`](Socket::bind).
+    #[track_caller]
+    pub fn bind_cb<O: Outcome>(
+        &self,
+        address: impl Into<Address>,
+        callback: impl FnOnce(Result) -> O + 'static,
+    ) {
+        match self.0.expect_open() {
+            Err(error) => next_tick(|| callback(Err(error))),
+            Ok(()) if self.0.binding.get() == Progress::NotBegun => self.0.bind(address.into(), callback),
+            Ok(()) => next_tick(|| callback(Err(SocketError::AlreadyBound.into()))),
+        }
+    }
+
+    /// Sends only to `peer` and receives only from it. A socket that is not bound is bound first.
+    #[track_caller]
+    pub fn connect(&self, peer: impl Into<Address>) -> Promise<()> {
+        let (promise, settle) = promise();
+        self.connect_cb(peer, move |connected| settle(connected, false));
+        promise
+    }
+
+    /// The callback form of [`connect`](Socket::connect).
+    #[track_caller]
+    pub fn connect_cb<O: Outcome>(
+        &self,
+        peer: impl Into<Address>,
+        callback: impl FnOnce(Result) -> O + 'static,
+    ) {
+        if self.0.connecting.get() != Progress::NotBegun {
+            return next_tick(|| callback(Err(SocketError::IsConnected.into())));
+        }
+        self.0.connecting.set(Progress::Underway);
+        let peer = peer.into();
+        self.0.when_bound(move |socket, bound| socket.connect(bound.map(|()| peer), callback));
+    }
+
+    /// Undoes [`connect`](Socket::connect).
+    ///
+    /// # Errors
+    /// If it is not connected.
+    pub fn disconnect(&self) -> Result {
+        self.remote_address()?;
+        self.call("connect", uv::Udp::disconnect)?;
+        self.0.connecting.set(Progress::NotBegun);
+        Ok(())
+    }
+}
+
+/// A promise, and a function that settles it and is told whether a failure has been dealt with.
+#[track_caller]
+pub(super) fn promise<T: Clone>() -> (Promise<T>, impl FnOnce(Result<T>, bool) + use<T>) {
+    let (promise, resolver) = Promise::with_resolvers();
+    let same_promise = promise.clone();
+    (promise, move |result: Result<T>, is_handled| {
+        // Whoever closed the socket has lost interest.
+        if result
+            .as_ref()
+            .is_err_and(|error| is_handled || error.downcast_ref() == Some(&SocketError::Closed))
+        {
+            same_promise.when_settled(drop);
+        }
+        resolver.settle(result);
+    })
+}
+
+type Fail = Box<dyn FnOnce(&Emitter, Error) -> Result>;
+
+/// Makes `callback` a listener of the event, as Node does. The function returned gives it a failure instead.
+fn await_event<O: Outcome>(event: &Emitter, callback: impl FnOnce(Result) -> O + 'static) -> Fail {
+    let waiting = Rc::new(Cell::new(Some(callback)));
+    let finish = move |result| waiting.take().map_or(Ok(()), |callback| callback(result).into_result());
+    let succeed = finish.clone();
+    let id = event.once(move |()| succeed(Ok(())));
+    Box::new(move |event, error| {
+        event.off(id);
+        finish(Err(error))
+    })
+}
+
+impl Inner {
+    /// Calls back, never at once, with the address. It fails if the socket is closed by then.
+    #[track_caller]
+    pub(super) fn resolve<O: Outcome>(
+        self: &Rc<Self>,
+        syscall: &'static str,
+        address: Address,
+        then: impl FnOnce(&Rc<Self>, Result<SocketAddr>) -> O + 'static,
+    ) {
+        let socket = self.clone();
+        let then = move |found: Result<SocketAddr>| then(&socket, socket.expect_open().and(found));
+        match address {
+            Address::Host(host, port) => {
+                let query = dns::Query { family: Some(self.family), ..(&host).into() };
+                dns::lookup_cb(query, move |ip| then(ip.map(|ip| (ip, port).into())));
+            }
+            Address::Ip(address) if IpFamily::of(address.ip()) == self.family => {
+                next_tick(move || then(Ok(address)))
+            }
+            _ => {
+                let error = SystemError::new(syscall, address, io::Error::from_raw_os_error(libc::EINVAL));
+                next_tick(|| then(Err(error.into())));
+            }
+        }
+    }
+
+    #[track_caller]
+    fn bind<O: Outcome>(self: &Rc<Self>, address: Address, callback: impl FnOnce(Result) -> O + 'static) {
+        self.binding.set(Progress::Underway);
+        let fail = await_event(&self.events.listening, callback);
+        self.resolve("bind", address, |socket, address| {
+            let Err(error) = address.and_then(|address| socket.start_receiving(address)) else {
+                socket.binding.set(Progress::Done);
+                let emitted = socket.events.listening.emit(&());
+                // In case a listener has thrown before the queue's turn.
+                socket.run_queue(&Ok(()));
+                return emitted;
+            };
+            socket.binding.set(Progress::NotBegun);
+            let is_open = socket.expect_open().is_ok();
+            socket.run_queue(&Err(error.clone()));
+            if is_open {
+                Emitter::emit(&socket.events.error, &error)?;
+            }
+            fail(&socket.events.listening, error)
+        });
+    }
+
+    fn start_receiving(self: &Rc<Self>, address: SocketAddr) -> Result {
+        let (udp, options, socket) = (self.udp, self.options, self.clone());
+        let started = with_loop(|lp| {
+            udp.bind_with(lp, address, options.bind)?;
+            options.recv_buffer_size.map(|size| udp.set_recv_buffer_size(lp, size)).transpose()?;
+            options.send_buffer_size.map(|size| udp.set_send_buffer_size(lp, size)).transpose()?;
+            udp.recv_start(lp, move |_, datagram| socket.receive(datagram))
+        });
+        Ok(started.map_err(|error| SystemError::new("bind", address, error))?)
+    }
+
+    fn receive(&self, datagram: io::Result<uv::Datagram>) {
+        let Some(resource) = self.resource.borrow().clone() else { return };
+        resource.make_callback(|| match datagram {
+            Ok(uv::Datagram { data, from, .. }) => {
+                self.events.message.emit(&Message { data: data.into(), from })
+            }
+            Err(error) => self.events.error.emit(&SystemError::new("recvmsg", "", error).into()),
+        });
+    }
+
+    /// Runs `operation` now if the socket is bound or closed. Otherwise it waits for a bind, which this may begin.
+    #[track_caller]
+    pub(super) fn when_bound(self: &Rc<Self>, operation: impl FnOnce(&Rc<Self>, Result) + 'static) {
+        if self.binding.get() == Progress::Done || self.expect_open().is_err() {
+            return operation(self, self.expect_open());
+        }
+        if self.binding.get() == Progress::NotBegun {
+            let wildcard: SocketAddr = match self.family {
+                IpFamily::V4 => (Ipv4Addr::UNSPECIFIED, 0).into(),
+                IpFamily::V6 => (Ipv6Addr::UNSPECIFIED, 0).into(),
+            };
+            // The operation itself reports a failure.
+            self.bind(wildcard.into(), drop);
+        }
+        self.after_bind(operation);
+    }
+
+    /// Node would run it in the bind's context. Keeping its own saves a request from getting another's.
+    pub(super) fn after_bind(self: &Rc<Self>, operation: impl FnOnce(&Rc<Self>, Result) + 'static) {
+        if self.queue.borrow().is_empty() {
+            let socket = Rc::downgrade(self);
+            self.events.listening.once(move |()| socket.upgrade().iter().for_each(|s| s.run_queue(&Ok(()))));
+        }
+        let context = Snapshot::take();
+        self.queue.borrow_mut().push(Box::new(move |socket, bound| context.run(|| operation(socket, bound))));
+    }
+
+    fn run_queue(self: &Rc<Self>, bound: &Result) {
+        self.queue.take().into_iter().for_each(|operation| operation(self, bound.clone()));
+    }
+
+    fn connect<O: Outcome>(
+        self: &Rc<Self>,
+        peer: Result<Address>,
+        callback: impl FnOnce(Result) -> O + 'static,
+    ) {
+        let fail = await_event(&self.events.connect, callback);
+        let finish = |socket: &Rc<Self>, connected: Result| {
+            socket.connecting.set(if connected.is_ok() { Progress::Done } else { Progress::NotBegun });
+            let socket = socket.clone();
+            next_tick(move || match connected.and_then(|()| socket.expect_open()) {
+                Ok(()) => socket.events.connect.emit(&()),
+                Err(error) => fail(&socket.events.connect, error),
+            });
+        };
+        match peer {
+            Err(error) => finish(self, Err(error)),
+            Ok(peer) => self.resolve("connect", peer, |socket, peer| {
+                let connect = |peer| {
+                    let connected = with_loop(|lp| socket.udp.connect(lp, peer));
+                    Ok(connected.map_err(|error| SystemError::new("connect", peer, error))?)
+                };
+                finish(socket, peer.and_then(connect));
+            }),
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! UDP sockets, with the events of Node's `dgram` in Node's order.
+//!
+//! ```
+//! use phaseloop::node::{self, dgram::Socket, spawn};
+//! use phaseloop::uv::IpFamily;
+//!
+//! node::run(|| {
+//!     spawn(async {
+//!         let (server, client) = (Socket::new(IpFamily::V4), Socket::new(IpFamily::V4));
+//!         server.on_message(|server, message| {
+//!             assert_eq!(message.data, b"ping");
+//!             server.close();
+//!         });
+//!         server.bind(("127.0.0.1", 0)).await?;
+//!         client.send_to("ping", server.address()?).await?;
+//!         client.close().await
+//!     });
+//! });
+//! ```
+
+mod binding;
+mod send;
+mod settings;
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::net::SocketAddr;
+use std::rc::{Rc, Weak};
+
+use self::binding::Queued;
+use super::hooks::AsyncId;
+use super::net::{HoldsCallbacks, Membership};
+use super::{
+    AbortListener, AbortSignal, AsyncResource, Emitter, Error, ErrorEmitter, ListenerId, Outcome, Promise,
+    Result, next_tick, with_loop,
+};
+use crate::uv::{self, IpFamily, UdpBindOptions};
+
+/// A UDP socket. Clones are the same socket, and it stays open until it is closed.
+///
+/// Messages and receive errors come in the context in which it was made.
+#[derive(Clone)]
+pub struct Socket(Rc<Inner>);
+
+/// The settings of a new socket, which take effect when it is bound.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Options {
+    /// `reuseAddr`, `reusePort` and `ipv6Only`.
+    pub bind: UdpBindOptions,
+    /// The size of the kernel's receive buffer.
+    pub recv_buffer_size: Option<usize>,
+    /// The size of the kernel's send buffer.
+    pub send_buffer_size: Option<usize>,
+}
+
+/// A datagram that has arrived.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    /// Its bytes, of which there may be none.
+    pub data: Vec<u8>,
+    /// Who sent it.
+    pub from: SocketAddr,
+}
+
+/// A socket was used when it could not be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SocketError {
+    /// `ERR_SOCKET_ALREADY_BOUND`.
+    AlreadyBound,
+    /// `ERR_SOCKET_DGRAM_IS_CONNECTED`.
+    IsConnected,
+    /// `ERR_SOCKET_DGRAM_NOT_CONNECTED`.
+    NotConnected,
+    /// `ERR_SOCKET_DGRAM_NOT_RUNNING`.
+    Closed,
+}
+
+impl fmt::Display for SocketError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            SocketError::AlreadyBound => "the socket is bound already",
+            SocketError::IsConnected => "the socket is connected",
+            SocketError::NotConnected => "the socket is not connected",
+            SocketError::Closed => "the socket has been closed",
+        })
+    }
+}
+
+impl std::error::Error for SocketError {}
+
+/// How far a bind, a connect or a close has come.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Progress {
+    #[default]
+    NotBegun,
+    Underway,
+    Done,
+}
+
+#[derive(Default)]
+struct Events {
+    listening: Emitter,
+    connect: Emitter,
+    message: Emitter<Message>,
+    error: ErrorEmitter,
+    close: Emitter,
+}
+
+struct Inner {
+    udp: uv::Udp,
+    family: IpFamily,
+    options: Options,
+    /// Until the handle has closed.
+    resource: RefCell<Option<Rc<AsyncResource>>>,
+    binding: Cell<Progress>,
+    connecting: Cell<Progress>,
+    closing: Cell<Progress>,
+    /// What waits for the bind.
+    queue: RefCell<Vec<Queued>>,
+    events: Events,
+    abort: RefCell<Vec<AbortListener>>,
+    _membership: Membership,
+}
+
+impl Socket {
+    /// Makes a socket that is not bound: `createSocket`.
+    #[track_caller]
+    pub fn new(family: IpFamily) -> Socket {
+        Socket::with_options(family, Options::default())
+    }
+
+    /// Like [`new`](Socket::new).
+    #[track_caller]
+    pub fn with_options(family: IpFamily, options: Options) -> Socket {
+        let resource = AsyncResource::new("UDPWRAP");
+        Socket(Rc::new_cyclic(|inner: &Weak<Inner>| Inner {
+            udp: with_loop(uv::Loop::udp),
+            family,
+            options,
+            resource: RefCell::new(Some(Rc::new(resource))),
+            binding: Cell::default(),
+            connecting: Cell::default(),
+            closing: Cell::default(),
+            queue: RefCell::default(),
+            events: Events::default(),
+            abort: RefCell::default(),
+            _membership: Membership::new(inner.clone()),
+        }))
+    }
+
+    /// It is bound, and receives. Each listener gets the socket, so that it need not capture a clone.
+    pub fn on_listening<O: Outcome>(&self, mut listener: impl FnMut(&Socket) -> O + 'static) -> ListenerId {
+        self.on(&self.0.events.listening, move |socket, ()| listener(socket))
+    }
+
+    /// It is connected.
+    pub fn on_connect<O: Outcome>(&self, mut listener: impl FnMut(&Socket) -> O + 'static) -> ListenerId {
+        self.on(&self.0.events.connect, move |socket, ()| listener(socket))
+    }
+
+    /// A datagram has come. With no such listener it is discarded.
+    pub fn on_message<O: Outcome>(
+        &self,
+        listener: impl FnMut(&Socket, &Message) -> O + 'static,
+    ) -> ListenerId {
+        self.on(&self.0.events.message, listener)
+    }
+
+    /// A bind or a receive has failed. The socket stays open. With no such listener, a failed receive is uncaught.
+    pub fn on_error<O: Outcome>(&self, listener: impl FnMut(&Socket, &Error) -> O + 'static) -> ListenerId {
+        self.on(&self.0.events.error, listener)
+    }
+
+    /// The last event.
+    pub fn on_close<O: Outcome>(&self, mut listener: impl FnMut(&Socket) -> O + 'static) -> ListenerId {
+        self.on(&self.0.events.close, move |socket, ()| listener(socket))
+    }
+
+    /// Removes a listener of any event, and returns whether it was there.
+    pub fn off(&self, id: ListenerId) -> bool {
+        let Events { listening, connect, message, error, close } = &self.0.events;
+        listening.off(id) || connect.off(id) || message.off(id) || error.off(id) || close.off(id)
+    }
+
+    fn on<A, O: Outcome>(
+        &self,
+        emitter: &Emitter<A>,
+        mut listener: impl FnMut(&Socket, &A) -> O + 'static,
+    ) -> ListenerId {
+        let socket = Rc::downgrade(&self.0);
+        let mut call = move |value: &A| socket.upgrade().map(|inner| listener(&Socket(inner), value));
+        let id = emitter.on(move |value| call(value).map_or(Ok(()), Outcome::into_result));
+        if self.0.closing.get() == Progress::Done {
+            emitter.off(id);
+        }
+        id
+    }
+
+    /// Closes it, after what waits for its bind. As in Node, a send that still waits for its address is not made.
+    #[track_caller]
+    pub fn close(&self) -> Promise<()> {
+        let (promise, resolver) = Promise::with_resolvers();
+        self.close_cb(move || resolver.resolve(()));
+        promise
+    }
+
+    /// The callback form of [`close`](Socket::close). Closing again does no harm.
+    #[track_caller]
+    pub fn close_cb<O: Outcome>(&self, callback: impl FnOnce() -> O + 'static) {
+        if self.0.closing.get() == Progress::Done {
+            return next_tick(callback);
+        }
+        self.0.events.close.once(move |()| callback());
+        self.0.close();
+    }
+
+    /// Closes it when the signal aborts, or now if it has.
+    pub fn abort_on(&self, signal: &AbortSignal) {
+        let socket = Rc::downgrade(&self.0);
+        if signal.is_aborted() {
+            self.0.close();
+        } else if self.0.expect_open().is_ok() {
+            let listener = signal.on_abort(move |_| socket.upgrade().iter().for_each(Inner::close));
+            self.0.abort.borrow_mut().push(listener);
+        }
+    }
+}
+
+impl fmt::Debug for Socket {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Socket").field(&self.0.udp).finish()
+    }
+}
+
+impl Inner {
+    fn expect_open(&self) -> Result {
+        if self.closing.get() == Progress::NotBegun { Ok(()) } else { Err(SocketError::Closed.into()) }
+    }
+
+    fn async_id(&self) -> AsyncId {
+        self.resource.borrow().as_ref().map_or(AsyncId::NONE, |resource| resource.async_id())
+    }
+
+    fn close(self: &Rc<Self>) {
+        if !self.queue.borrow().is_empty() {
+            return self.after_bind(|socket, _| socket.close());
+        }
+        if self.expect_open().is_err() {
+            return;
+        }
+        self.closing.set(Progress::Underway);
+        let (socket, resource) = (self.clone(), self.resource.take());
+        with_loop(|lp| self.udp.close(lp, move |_| drop(resource)));
+        next_tick(move || {
+            socket.closing.set(Progress::Done);
+            let emitted = socket.events.close.emit(&());
+            socket.drop_callbacks();
+            emitted
+        });
+    }
+}
+
+impl HoldsCallbacks for Inner {
+    fn drop_callbacks(&self) {
+        let Events { listening, connect, message, error, close } = &self.events;
+        [listening, connect, close].into_iter().for_each(Emitter::clear);
+        message.clear();
+        error.clear();
+        self.queue.take();
+        self.abort.take();
+    }
+}
+
+/// A socket that was never bound has nothing else to hold it, so its handle goes with its last clone.
+impl Drop for Inner {
+    fn drop(&mut self) {
+        super::try_with_loop(|lp| self.udp.try_close(lp, |_| {}));
+    }
+}
