@@ -11,3 +11,7 @@ pub mod uv;
 #[cfg(all(doctest, feature = "http"))]
 #[doc = include_str!("../docs/node.md")]
 struct NodePage;
+
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../docs/scenarios.md")]
+struct ScenariosPage;

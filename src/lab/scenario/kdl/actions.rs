@@ -131,7 +131,7 @@ impl<'a> Reader<'a> {
     }
 
     /// A number that makes no sense below zero, or an expression.
-    pub(super) fn amount(&mut self, arguments: &mut Arguments<'a>, what: &str) -> Reading<Expr> {
+    fn amount(&mut self, arguments: &mut Arguments<'a>, what: &str) -> Reading<Expr> {
         let entry = arguments.required(what)?;
         if !entry.value.is_string()
             && !entry.value.to_number().is_some_and(|number| number.coerce_to_f64() >= 0.0)
@@ -171,7 +171,11 @@ impl<'a> Reader<'a> {
     }
 
     fn delay(&mut self, arguments: &mut Arguments<'a>) -> Reading<Expr> {
-        self.operand(arguments.required("a delay in milliseconds")?)
+        let entry = arguments.required("a delay in milliseconds")?;
+        if entry.value.is_bool() || entry.value.is_null() {
+            return arguments.misuse("needs a delay in milliseconds", entry.span);
+        }
+        self.operand(entry)
     }
 
     fn queue(&mut self, arguments: &mut Arguments<'a>) -> Reading<Option<Queue>> {

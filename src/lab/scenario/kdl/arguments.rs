@@ -2,6 +2,7 @@
 
 use just_kdl::dom::Value;
 
+use super::hints::{CURLY_QUOTES, curly_quotes};
 use super::tree::{Entry, Node};
 use super::{Reader, Reading, mistake};
 use crate::lab::scenario::ast::{Expr, ExprKind, Part, Variable, continues_name};
@@ -155,14 +156,9 @@ impl<'a> Reader<'a> {
                     .into())
             }
             (Value::String(text), annotation) if annotation != Some("expr") => {
-                let is_curly = text.starts_with(['“', '„'])
-                    && (entry.span.end - entry.span.start) as usize == text.len();
-                if is_curly {
-                    return mistake(
-                        "curly quotes do not make a text",
-                        entry.span,
-                        "replace them with straight ones",
-                    );
+                let is_bare = !self.source.text()[..entry.span.end as usize].ends_with(['"', '#']);
+                if is_bare && text.starts_with(CURLY_QUOTES) {
+                    return Err(curly_quotes().at(entry.span).into());
                 }
                 Ok(Expr::new(ExprKind::Text((**text).into()), entry.span))
             }

@@ -22,6 +22,7 @@ pub fn read(source: &Source, limits: &Limits) -> Result<(Mode, Vec<Statement>), 
     let nodes =
         tree::parse(source.text(), limits).map_err(|mistake| vec![hints::explain(mistake, source)])?;
     let mut reader = Reader {
+        source,
         limits,
         bound: HashSet::new(),
         operands: Vec::new(),
@@ -49,6 +50,7 @@ type Reading<T> = Result<T, Box<Mistake>>;
 
 /// Turns nodes into statements.
 struct Reader<'a> {
+    source: &'a Source,
     limits: &'a Limits,
     /// What `name=` and `define` bind. These may be any text, so they are never parsed as expressions.
     bound: HashSet<String>,

@@ -61,9 +61,7 @@ impl<'a> Head<'a> {
     /// Adds an entry where a string is read as an expression.
     pub fn operand(self, prefix: &str, expr: &'a Expr) -> Self {
         match &expr.kind {
-            ExprKind::Number(number) if number.is_finite() && *number >= 0.0 => {
-                self.entry(prefix, &number_literal(*number))
-            }
+            ExprKind::Number(number) if is_whole(*number) => self.entry(prefix, &number_literal(*number)),
             ExprKind::Variable(variable) => self.name(prefix, variable),
             ExprKind::Function(_) => self.inline(prefix, |inline| inline.special(expr)),
             _ => self.inline(prefix, |inline| inline.expr(expr, Precedence::Comma)),
@@ -74,7 +72,7 @@ impl<'a> Head<'a> {
     pub fn text(self, prefix: &str, expr: &'a Expr) -> Self {
         match &expr.kind {
             ExprKind::Text(text) => self.entry(prefix, &string(text)),
-            ExprKind::Number(number) if number.is_finite() && *number >= 0.0 => self.operand(prefix, expr),
+            ExprKind::Number(number) if is_whole(*number) => self.operand(prefix, expr),
             _ => self.operand(&format!("{prefix}(expr)"), expr),
         }
     }
@@ -124,6 +122,11 @@ impl<'a> Head<'a> {
             _ => self.operand("call=", callback),
         }
     }
+}
+
+/// Other numbers are printed as expressions, which every statement accepts.
+fn is_whole(number: f64) -> bool {
+    number >= 0.0 && number.fract() == 0.0
 }
 
 pub fn string(text: &str) -> String {

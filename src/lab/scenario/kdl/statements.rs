@@ -243,7 +243,13 @@ impl<'a> Reader<'a> {
         let mut variables = Vec::new();
         let condition = match &*arguments.node.verb {
             "repeat" => {
-                let count = self.amount(arguments, "a count")?;
+                let count = match arguments.node.entries.first() {
+                    Some(entry) if entry.value.is_string() => self.operand(arguments.required("a count")?)?,
+                    _ => Expr::new(
+                        ExprKind::Number(arguments.whole_number("a count")? as f64),
+                        arguments.node.span,
+                    ),
+                };
                 return Ok(StatementKind::Repeat { count, body: self.block(arguments) });
             }
             "each" => {
