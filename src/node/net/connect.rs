@@ -9,8 +9,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::socket::{Inner, Stage};
-use super::{Address, Direction, Socket, SocketOptions, Transport, dns};
-use crate::node::{Error, Promise, Result, SystemError, Timeout, next_tick, set_timeout, with_loop};
+use super::{Address, Direction, Socket, SocketOptions, Transport};
+use crate::node::{Error, Promise, Result, SystemError, Timeout, dns, next_tick, set_timeout, with_loop};
 use crate::uv;
 
 /// How long one of a host's addresses gets before the next is tried: Node's `autoSelectFamilyAttemptTimeout`.
@@ -188,6 +188,30 @@ fn connect_error(address: impl std::fmt::Display, cause: io::Error) -> Error {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::node::Runtime;
+    use socket2::{Domain, Type};
+
+    #[test]
+    fn a_refused_and_a_silent_address_are_passed_over() -> io::Result<()> {
+        let bound = || -> io::Result<_> {
+            let socket = socket2::Socket::new(Domain::IPV4, Type::STREAM, None)?;
+            socket.bind(&SocketAddr::from(([127, 0, 0, 1], 0)).into())?;
+            Ok((socket.local_addr()?.as_socket().unwrap(), socket))
+        };
+        let [(refusing, _closed), (silent, full), (working, open)] = [bound()?, bound()?, bound()?];
+        full.listen(0).and(open.listen(1))?;
+        let _fills_the_backlog = std::net::TcpStream::connect(silent)?;
+        let exit = Runtime::new().run_async_module(async move {
+            let transport = Transport::Tcp(with_loop(uv::Loop::tcp));
+            let socket = Socket::over(transport, Direction::Both, SocketOptions::default());
+            socket.0.stage.set(Stage::Connecting);
+            socket.0.clone().dial_next([refusing, silent, working].into());
+            assert_eq!(socket.connected().await?.remote_address(), Some(working.into()));
+            Ok(())
+        });
+        assert_eq!(exit.code, 0);
+        Ok(())
+    }
 
     #[test]
     fn families_alternate_from_that_of_the_first_answer() {

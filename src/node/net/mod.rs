@@ -19,7 +19,6 @@
 
 mod address;
 mod connect;
-mod dns;
 mod events;
 mod membership;
 mod pipe;

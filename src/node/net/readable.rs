@@ -203,6 +203,10 @@ impl Inner {
         if self.readable.has_received_end() {
             return self.end_if_consumed();
         }
+        if self.stage.get() == Stage::Connecting {
+            let socket = self.clone();
+            self.events.connect.once(move |()| socket.read_more());
+        }
         let can_read = self.stage.get() == Stage::Open && self.direction != Direction::WriteOnly;
         let can_read = can_read && self.readable.flow.get() != Flow::LeftToChild;
         if !can_read || self.readable.reading.get() == Reading::Ahead || self.is_full() {
@@ -262,10 +266,10 @@ impl Inner {
         Ok(())
     }
 
-    /// Emits what waits, for as long as no listener pauses. If one throws, the rest follows in a tick.
+    /// Emits what waits, for as long as no listener pauses: as in Node, a destroy does not stop it.
+    /// If a listener throws, the rest follows in a tick.
     fn flow(self: &Rc<Self>) -> Result {
         while self.readable.is_flowing()
-            && !self.is_destroyed()
             && let Some(chunk) = self.readable.next_chunk()
         {
             self.read_more();

@@ -8,10 +8,10 @@ use std::task::Poll;
 use std::{fmt, io};
 
 use super::membership::{HoldsCallbacks, Membership};
-use super::{Address, Direction, Socket, SocketOptions, StreamError, Transport, dns};
+use super::{Address, Direction, Socket, SocketOptions, StreamError, Transport};
 use crate::node::{
     AbortListener, AbortSignal, AsyncResource, Emitter, Error, ErrorEmitter, ListenerId, Outcome, Promise,
-    Result, Snapshot, SystemError, TaskWaker, next_tick, with_loop,
+    Result, Snapshot, SystemError, TaskWaker, dns, next_tick, with_loop,
 };
 use crate::uv;
 
@@ -95,7 +95,8 @@ impl Server {
 
     /// Starts to listen. Unless a name has to be looked up, [`address`](Server::address) is known at once.
     ///
-    /// A failure rejects the promise. That counts as handled if there is an `error` listener.
+    /// A failure rejects the promise. That counts as handled if there is an `error` listener, or if the
+    /// cause is only that the server was closed first.
     #[track_caller]
     pub fn listen(&self, address: impl Into<Address>) -> Promise<()> {
         let (promise, resolver) = Promise::with_resolvers();
@@ -103,7 +104,7 @@ impl Server {
         self.listen_cb(address, move |result| match result {
             Ok(()) => resolver.resolve(()),
             Err(error) => {
-                if !server.error.is_empty() {
+                if !server.error.is_empty() || error.downcast_ref() == Some(&StreamError::NotListening) {
                     same_promise.catch(|_| ());
                 }
                 resolver.reject(error);
@@ -287,7 +288,9 @@ impl Listening {
         Box::new(|result| {
             next_tick(move || {
                 match &result {
-                    Ok(()) if server.bound().is_none() => return Ok(()),
+                    Ok(()) if server.bound().is_none() => {
+                        return callback(Err(StreamError::NotListening.into())).into_result();
+                    }
                     Ok(()) => server.listening.emit(&())?,
                     Err(_) if server.error.is_empty() => {}
                     Err(error) => server.error.emit(error)?,

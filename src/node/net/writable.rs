@@ -302,7 +302,8 @@ impl Inner {
     }
 
     fn report_write(self: &Rc<Self>, result: Result, callbacks: Vec<Callback>) -> Result {
-        if self.writable.needs_drain.get() && self.writable.len() == 0 && self.is_writable() {
+        let is_open = result.is_ok() && !self.has_ended() && !self.is_destroyed();
+        if is_open && self.writable.needs_drain.get() && self.writable.len() == 0 {
             self.writable.needs_drain.set(false);
             self.events.drain.emit(&())?;
         }

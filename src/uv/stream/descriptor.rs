@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::io::{self, IoSlice};
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 
 use mio::Interest;
 use mio::unix::SourceFd;
@@ -50,7 +50,7 @@ pub(super) struct Descriptor {
     /// A write has taken the socket's `ECONNRESET`, which the kernel gives out only once.
     was_reset: bool,
     /// Whether the file may outlive this descriptor, and go on sending events under its token.
-    pub(super) may_have_duplicates: bool,
+    may_have_duplicates: bool,
     pub(super) writes_block: bool,
 }
 
@@ -92,6 +92,15 @@ impl Descriptor {
 
     pub(super) fn fd(&self) -> BorrowedFd<'_> {
         self.fd.as_fd()
+    }
+
+    /// Whoever gets the number may duplicate it, or give it to a child, which makes it blocking.
+    pub(super) fn expose(&mut self) -> RawFd {
+        self.may_have_duplicates = true;
+        if self.medium == Medium::NonBlocking {
+            self.medium = Medium::Shared;
+        }
+        self.fd.as_raw_fd()
     }
 
     pub(super) fn socket(&self) -> SockRef<'_> {

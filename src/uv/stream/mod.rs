@@ -13,7 +13,7 @@ mod write;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::VecDeque;
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{OwnedFd, RawFd};
 use std::rc::Rc;
 use std::{io, mem};
 
@@ -215,9 +215,7 @@ impl Driver for State {
     }
 
     fn fileno(&self) -> io::Result<RawFd> {
-        let mut descriptor = self.descriptor()?;
-        descriptor.may_have_duplicates = true;
-        Ok(descriptor.fd().as_raw_fd())
+        Ok(self.descriptor()?.expose())
     }
 
     fn serve(&self, lp: &Loop, ready: Ready) -> bool {
