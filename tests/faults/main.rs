@@ -8,3 +8,4 @@ mod datagrams;
 mod harness;
 mod lookups;
 mod signals;
+mod streams;

@@ -7,32 +7,11 @@ use std::path::Path;
 use phaseloop::node::hooks::{self, AsyncId, Hooks};
 use phaseloop::node::net::{self, Address, Server, ServerOptions, Socket, SocketOptions, StreamError};
 use phaseloop::node::{
-    AbortController, AbortError, AsyncLocalStorage, Error, Result, Runtime, next_tick, queue_microtask,
-    runtime_local, set_immediate,
+    AbortController, AbortError, Error, Result, Runtime, next_tick, queue_microtask, set_immediate,
 };
 
-use crate::support::{Scratch, ms, watchdog};
-
-thread_local! {
-    static LINES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
-}
-
-struct Storage(AsyncLocalStorage<&'static str>);
-
-impl Default for Storage {
-    fn default() -> Self {
-        Storage(AsyncLocalStorage::new())
-    }
-}
-
-fn within<R>(context: &'static str, code: impl FnOnce() -> R) -> R {
-    runtime_local::<Storage>().0.run(context, code)
-}
-
-fn log(text: impl std::fmt::Display) {
-    let context = runtime_local::<Storage>().0.get().unwrap_or("-");
-    LINES.with_borrow_mut(|lines| lines.push(format!("{text} [{context}]")));
-}
+use super::transcript::{LINES, later, log, within};
+use crate::support::{Scratch, isolated, ms, streams};
 
 fn mark(text: impl Into<String>) {
     let text: &str = text.into().leak();
@@ -77,15 +56,6 @@ fn read(name: &'static str, socket: &Socket) -> Socket {
     socket.clone()
 }
 
-fn later(turns: u32, socket: &Socket, callback: impl FnOnce(&Socket) + 'static) {
-    let socket = socket.clone();
-    if turns == 0 {
-        callback(&socket)
-    } else {
-        _ = set_immediate(move || later(turns - 1, &socket, callback))
-    }
-}
-
 fn loopback() -> Address {
     ("127.0.0.1", 0).into()
 }
@@ -113,14 +83,22 @@ fn pair(on_server: fn(&Socket), on_client: fn(&Socket)) {
 fn closed_port(then: impl FnOnce(Address) + 'static) {
     let server = Server::new();
     server.clone().listen_cb(loopback(), move |_| {
-        let address = server.address().unwrap();
-        server.close_cb(|_| then(address));
+        // Unlike the server's port, this one cannot be taken by another process meanwhile.
+        let (held, address) = streams::closed_port(streams::ANY_PORT);
+        std::mem::forget(held);
+        server.close_cb(move |_| then(address.into()));
     });
 }
 
-#[track_caller]
+/// In a process of its own: a child that another test is starting would hold closed sockets open.
 fn matches_node(name: &str, program: impl FnOnce()) {
-    let _watchdog = watchdog();
+    isolated(|| {
+        compare(name, program);
+        Ok(())
+    });
+}
+
+fn compare(name: &str, program: impl FnOnce()) {
     let exit = Runtime::new().run(program);
     assert_eq!((exit.code, exit.error.map(|error| error.to_string())), (0, None));
     let recorded = include_str!("order.out").lines().skip_while(|line| line.strip_prefix("# ") != Some(name));
@@ -157,8 +135,11 @@ fn echo(address: Address) {
 
 #[test]
 fn echo_over_a_unix_socket() {
-    let scratch = Scratch::new();
-    matches_node("echo_over_a_unix_socket", || echo(scratch.join("socket").into()));
+    isolated(|| {
+        let scratch = Scratch::new();
+        compare("echo_over_a_unix_socket", || echo(scratch.join("socket").into()));
+        Ok(())
+    });
 }
 
 fn end_with(socket: &Socket, text: &str) {

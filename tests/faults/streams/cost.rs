@@ -1,0 +1,169 @@
+//! What the common paths cost, counted in system calls and allocations.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::net::SocketAddr;
+use std::process::Command;
+
+use phaseloop::node::{self, net, spawn};
+use phaseloop::uv::{Incoming, Loop, RunMode, Tcp};
+
+use crate::support::streams::*;
+use crate::support::{Count, Outcome, Scratch, helper, watchdog};
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+struct Counting;
+
+// SAFETY: it passes each call on to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc_zeroed(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[test]
+fn a_write_that_completes_at_once_allocates_nothing() -> Outcome {
+    on_loop(|lp, _| {
+        let ((tcp, mut peer), written) = (tcp_pair(lp), Count::new());
+        let mut write = || {
+            let before = ALLOCATIONS.get();
+            tcp.write(lp, &[7; 1000], move |_, _| _ = written.bump()).unwrap();
+            run(lp);
+            peer.read_exact(&mut [0; 1000]).unwrap();
+            ALLOCATIONS.get() - before
+        };
+        write();
+        assert_eq!(([write(), write()], written.get()), ([0, 0], 3));
+        Ok(())
+    })
+}
+
+fn connected(lp: &Loop) -> [Tcp; 2] {
+    let ((one, socket), other) = (tcp_pair(lp), lp.tcp());
+    other.open(lp, socket.into()).unwrap();
+    [one, other]
+}
+
+fn ping_pong(lp: &Loop, times: usize) {
+    let (ends, reads) = (connected(lp), Count::new());
+    for end in ends {
+        let on_read = move |lp: &Loop, _, incoming: Incoming<'_>| {
+            let Incoming::Data(bytes) = incoming else { panic!("{incoming:?}") };
+            if reads.bump() < 2 * times { end.write(lp, bytes, must_succeed).unwrap() } else { lp.stop() }
+        };
+        end.read_start(lp, on_read).unwrap();
+    }
+    ends[0].try_write(lp, &[1; 64]).unwrap();
+}
+
+fn bulk(lp: &Loop, times: usize) {
+    let ([writer, reader], received) = (connected(lp), Count::new());
+    let send = move |lp: &Loop| assert_eq!(writer.try_write(lp, &[1; 1 << 16]).unwrap(), 1 << 16);
+    writer.set_nodelay(lp, true).unwrap();
+    let on_read = move |lp: &Loop, _, incoming: Incoming<'_>| {
+        let Incoming::Data(bytes) = incoming else { panic!("{incoming:?}") };
+        match received.add(bytes.len()) {
+            total if total == times << 16 => lp.stop(),
+            total if total % (1 << 16) == 0 => send(lp),
+            _ => {}
+        }
+    };
+    reader.read_start(lp, on_read).unwrap();
+    send(lp);
+}
+
+fn redial(lp: &Loop, address: SocketAddr, times: usize) {
+    if times == 0 {
+        return lp.stop();
+    }
+    dial(lp, address, move |lp, client| {
+        read_all(lp, *client, move |lp, _| {
+            client.close_reset(lp, move |lp| redial(lp, address, times - 1)).unwrap()
+        });
+    });
+}
+
+async fn ping_pong_in_tasks(times: usize) -> node::Result {
+    use futures_lite::{AsyncReadExt, AsyncWriteExt};
+    let server = net::Server::new();
+    server.listen(ANY_PORT).await?;
+    let mut client = net::connect(server.address().unwrap()).connected().await?;
+    let accepted = server.accept().await.unwrap();
+    server.close();
+    spawn(async move { Ok(futures_lite::io::copy(&accepted, &accepted).await?) });
+    for _ in 0..times {
+        client.write_all(&[1; 64]).await?;
+        assert_eq!(client.read(&mut [0; 1024]).await?, 64);
+    }
+    Ok(())
+}
+
+helper!(WORKLOAD, |args| {
+    let (lp, times) = (Loop::new().unwrap(), args[1].parse().unwrap());
+    match args[0].as_str() {
+        "ping-pong" => ping_pong(&lp, times),
+        "bulk" => bulk(&lp, times),
+        "tasks" => return node::Runtime::new().run_async_module(ping_pong_in_tasks(times)).code,
+        _ => redial(&lp, listener(&lp, |lp, server| server.accept(lp).unwrap().close(lp, |_| {})).1, times),
+    }
+    lp.run(RunMode::Default).unwrap();
+    0
+});
+
+/// The system calls of one round, such as `recvfrom 2, sendto 2`, or `None` where they cannot be traced.
+fn calls_per_round(workload: &str) -> Option<String> {
+    const ROUNDS: usize = 1000;
+    let (_watchdog, scratch) = (watchdog(), Scratch::new());
+    let strace = || {
+        let mut strace = Command::new("strace");
+        strace.arg("-o").arg(scratch.join("trace"));
+        strace
+    };
+    if !strace().arg("true").status().is_ok_and(|status| status.success()) {
+        eprintln!("skipped: strace is missing, or may not trace here");
+        return None;
+    }
+    let arguments = [WORKLOAD.flag(), workload, &ROUNDS.to_string()];
+    assert!(strace().arg(WORKLOAD.program()).args(arguments).status().unwrap().success());
+    let (trace, mut counts) = (std::fs::read_to_string(scratch.join("trace")).unwrap(), BTreeMap::new());
+    // A debug build checks each descriptor with `fcntl` as it closes it. Some machines lack a fast clock.
+    for line in trace.lines().filter(|line| !line.contains("F_GETFD") && !line.starts_with("clock_gettime")) {
+        *counts.entry(line.split('(').next().unwrap().replace("pwait", "wait")).or_insert(0) += 1;
+    }
+    let rounded =
+        counts.iter().map(|(call, count)| (call, (count + ROUNDS / 2) / ROUNDS)).filter(|(_, n)| *n > 0);
+    Some(rounded.map(|(call, count)| format!("{call} {count}")).collect::<Vec<_>>().join(", "))
+}
+
+#[test]
+fn no_system_call_is_wasted() {
+    let accept =
+        "accept4 1, close 2, connect 1, epoll_ctl 1, epoll_wait 2, recvfrom 1, setsockopt 1, socket 1";
+    for (workload, expected) in [
+        ("ping-pong", "epoll_wait 2, recvfrom 2, sendto 2"),
+        ("tasks", "epoll_wait 2, recvfrom 2, sendto 2"),
+        ("bulk", "epoll_wait 1, recvfrom 1, sendto 1"),
+        ("accept", accept),
+    ] {
+        calls_per_round(workload).inspect(|calls| assert_eq!(calls, expected, "{workload}"));
+    }
+}

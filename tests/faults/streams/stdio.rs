@@ -1,0 +1,122 @@
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+
+use phaseloop::uv::{self, Command, FdKind, Loop};
+
+use crate::support::streams::*;
+use crate::support::{Log, Outcome, Scratch, helper, ms, watchdog};
+
+const FLOOD: usize = 1 << 20;
+
+// It reads a silent input and floods an output that nobody reads yet, after a child has inherited both.
+helper!(USE_STDIO, |_| {
+    let (lp, log) = (Loop::new().unwrap(), Log::new());
+    let open = |fd: &dyn std::os::fd::AsFd| {
+        lp.tty(fd).map(|tty| *tty).unwrap_or_else(|_| {
+            let pipe = lp.pipe();
+            pipe.open_shared(&lp, fd).unwrap();
+            *pipe
+        })
+    };
+    let (input, output) = (open(&io::stdin()), open(&io::stdout()));
+    let inherited = [uv::Stdio::Inherit, uv::Stdio::Inherit];
+    lp.spawn(Command::new("true").stdio(inherited), |lp, child, _| child.close(lp, |_| {})).unwrap();
+    log_reads(&lp, input, log);
+    output
+        .write(&lp, &vec![b'x'; FLOOD], move |lp, result| {
+            result.unwrap();
+            input.close(lp, |_| {});
+        })
+        .unwrap();
+    after(&lp, ms(1), |_| eprint!("!"));
+    run(&lp);
+    log.len() as i32
+});
+
+#[test]
+fn nonblock_on_inherited_stdio() -> Outcome {
+    let _watchdog = watchdog();
+    let ((input, _silent), (reader, output)) = (io::pipe()?, io::pipe()?);
+    let ((socket, far_end), (master, slave)) = (UnixStream::pair()?, pty());
+    let cases: [(OwnedFd, OwnedFd, OwnedFd); 3] = [
+        (input.into(), output.into(), reader.into()),
+        (socket.try_clone()?.into(), socket.into(), far_end.into()),
+        (slave.try_clone()?.into(), slave.into(), master.into()),
+    ];
+    for (input, output, reader) in cases {
+        let mut command = USE_STDIO.command();
+        let mut child =
+            command.stdin(input.try_clone()?).stdout(output.try_clone()?).stderr(Stdio::piped()).spawn()?;
+        // Its timer fires although its output is full.
+        let mut sign = [0];
+        child.stderr.as_mut().unwrap().read_exact(&mut sign)?;
+        assert_eq!(&sign, b"!");
+        assert!(is_blocking(&input) && is_blocking(&output));
+        let mut reader = File::from(reader);
+        reader.read_exact(&mut vec![0; FLOOD])?;
+        assert!(child.wait()?.success());
+        assert!(is_blocking(&input) && is_blocking(&output));
+    }
+    Ok(())
+}
+
+helper!(DESCRIBE_STDIN, |_| {
+    let kind = FdKind::of(io::stdin());
+    let (stdin_was_open, lp, log) =
+        (fs::read_link("/proc/self/fd/0").is_ok(), Loop::new().unwrap(), Log::new());
+    let stdin = lp.pipe();
+    stdin.open_shared(&lp, io::stdin()).unwrap();
+    if let Err(error) = stdin.read_start(&lp, move |_, _, incoming| log.push(describe(incoming))) {
+        log.push(uv::error_name(&error));
+    }
+    let child = std::process::Command::new("test").args(["-e", "/proc/self/fd/0"]).status().unwrap();
+    assert_eq!(child.success(), stdin_was_open);
+    run(&lp);
+    drop(lp);
+    assert_eq!(fs::read_link("/proc/self/fd/0").is_ok(), stdin_was_open);
+    print!("{kind:?} {}", log.take().join(" "));
+    0
+});
+
+#[test]
+fn odd_stdio() -> Outcome {
+    let (_watchdog, scratch) = (watchdog(), Scratch::new());
+    let describe = |command: &mut std::process::Command| {
+        let output = command.output().unwrap();
+        io::stderr().write_all(&output.stderr).unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    };
+    let reading =
+        |path: &std::path::Path| describe(DESCRIBE_STDIN.command().stdin(File::open(path).unwrap()));
+    assert_eq!(reading(&scratch.file("input", "text")), "File text EOF");
+    assert_eq!(reading("/dev/null".as_ref()), "File EOF");
+    assert_eq!(reading(&scratch), "Unknown EISDIR");
+
+    let mut closed = DESCRIBE_STDIN.command();
+    // SAFETY: `close` is allowed between fork and exec.
+    unsafe { closed.pre_exec(|| Ok(_ = libc::close(0))) };
+    // The loop's own descriptor has taken the number.
+    assert_eq!(describe(&mut closed), "Unknown EINVAL");
+    Ok(())
+}
+
+#[test]
+fn a_pipe_that_a_child_has_made_blocking_does_not_block_the_loop() -> Outcome {
+    on_loop(|lp, log| {
+        let (reader, writer) = io::pipe()?;
+        let (input, output) = (open_pipe(lp, reader), open_pipe(lp, writer));
+        let given = [uv::Stdio::Handle(**input), uv::Stdio::Handle(**output)];
+        lp.spawn(Command::new("true").stdio(given), |lp, child, _| child.close(lp, |_| {}))?;
+        assert!(is_blocking(input.duplicate_fd(lp)?) && is_blocking(output.duplicate_fd(lp)?));
+        output
+            .write(lp, &pattern(FLOOD), move |lp, _| after(lp, ms(5), move |lp| output.close(lp, |_| {})))?;
+        read_all(lp, *input, move |_, bytes| log.push(if bytes == pattern(FLOOD) { "whole" } else { "bad" }));
+        run(lp);
+        assert_eq!(log.take(), ["whole"]);
+        Ok(())
+    })
+}
