@@ -57,6 +57,10 @@ impl Error {
     /// assert_eq!(Error::from("no route").code(), None);
     /// ```
     pub fn code(&self) -> Option<&'static str> {
+        #[cfg(feature = "http")]
+        if let Some(error) = self.downcast_ref::<super::http::HttpError>() {
+            return Some(error.code());
+        }
         self.as_io().map(code_of)
     }
 }

@@ -4,4 +4,6 @@
 mod support;
 
 mod events;
+#[cfg(feature = "http")]
+mod http;
 mod net;

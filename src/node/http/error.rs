@@ -31,6 +31,24 @@ pub enum HttpError {
     InvalidUrl(String),
 }
 
+impl HttpError {
+    /// Node's code for it, or one in that style. [`Error::code`] gives the same.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Aborted => "ECONNRESET",
+            Self::Malformed(_) => "HPE_INVALID",
+            Self::TimedOut(_) => "ETIMEDOUT",
+            Self::BodyTooLarge(_) => "ERR_HTTP_BODY_TOO_LARGE",
+            Self::BodyUsed => "ERR_INVALID_STATE",
+            Self::HeadersSent => "ERR_HTTP_HEADERS_SENT",
+            Self::WriteAfterEnd => "ERR_STREAM_WRITE_AFTER_END",
+            Self::ContentLengthMismatch => "ERR_HTTP_CONTENT_LENGTH_MISMATCH",
+            Self::NeverEnded => "ERR_STREAM_PREMATURE_CLOSE",
+            Self::InvalidUrl(_) => "ERR_INVALID_URL",
+        }
+    }
+}
+
 impl fmt::Display for HttpError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -160,7 +160,7 @@ impl Connection {
 
     /// Returns whether there may be more.
     fn receive_body(self: &Rc<Self>, exchange: &Rc<ClientExchange>) -> bool {
-        let Some(arrival) = exchange.inbound.receive(&self.wire) else { return false };
+        let Some(arrival) = exchange.inbound.receive(&self.wire, false) else { return false };
         let shared: Rc<dyn Exchange> = exchange.clone();
         match arrival {
             Arrival::Data(chunk) => exchange.resource.make_callback(|| incoming::flow::push(&shared, chunk)),

@@ -125,14 +125,21 @@ impl Inbound {
     }
 
     /// Takes the next piece from hyper, if there is room for it. It runs no user code.
-    pub(crate) fn receive(&self, wire: &Wire) -> Option<Arrival> {
+    ///
+    /// `has_successor` says that the head of another message has come.
+    pub(crate) fn receive(&self, wire: &Wire, has_successor: bool) -> Option<Arrival> {
         let mut source = self.source.borrow_mut();
         let body = source.as_mut()?;
         self.is_stalled.set(self.buffered.get() >= HIGH_WATER_MARK);
         if self.is_stalled.get() {
             return None;
         }
-        let Poll::Ready(frame) = Pin::new(body).poll_frame(&mut wire.news.context()) else { return None };
+        let frame = match Pin::new(&mut *body).poll_frame(&mut wire.news.context()) {
+            Poll::Ready(frame) => frame,
+            // hyper forgets to end a body whose response was finished first.
+            Poll::Pending if body.is_end_stream() || has_successor => None,
+            Poll::Pending => return None,
+        };
         wire.news.set(true);
         let last = match frame.map(|frame| frame.map(|frame| frame.into_data())) {
             Some(Ok(Ok(data))) => {
@@ -177,6 +184,7 @@ pub(crate) fn complete(exchange: &Rc<dyn Exchange>) {
 
 /// Throws the rest away, so that the connection can be used again.
 pub(crate) fn discard(exchange: &Rc<dyn Exchange>) {
+    end_if_exhausted(exchange);
     start(exchange, Mode::Discarding);
 }
 
@@ -199,12 +207,9 @@ pub(super) fn flow(exchange: &Rc<dyn Exchange>) {
             || matches!(inbound.mode.get(), Mode::Flowing | Mode::Discarding) && !inbound.is_flow_queued.get()
     };
     while is_wanted() {
-        let Some(chunk) = inbound.take_chunk() else {
-            if inbound.stage.get() == Stage::Complete {
-                end_soon(exchange);
-            }
-            break;
-        };
+        let chunk = inbound.take_chunk();
+        end_if_exhausted(exchange);
+        let Some(chunk) = chunk else { break };
         let reader = inbound.readers.borrow_mut().pop_front();
         match reader {
             Some(reader) => reader.resolve(Some(chunk)),
@@ -217,8 +222,12 @@ pub(super) fn flow(exchange: &Rc<dyn Exchange>) {
     }
 }
 
-fn end_soon(exchange: &Rc<dyn Exchange>) {
-    exchange.inbound().stage.set(Stage::Ending);
+fn end_if_exhausted(exchange: &Rc<dyn Exchange>) {
+    let inbound = exchange.inbound();
+    if inbound.stage.get() != Stage::Complete || !inbound.buffer.borrow().is_empty() {
+        return;
+    }
+    inbound.stage.set(Stage::Ending);
     let exchange = exchange.clone();
     next_tick(move || {
         let inbound = exchange.inbound();

@@ -11,10 +11,12 @@ use hyper::body::{Body, Incoming};
 use hyper::header::HOST;
 use hyper::server::conn::http1;
 use hyper::service::Service;
+use hyper::upgrade::OnUpgrade;
 use hyper::{StatusCode, Version};
 
 use super::exchange::ServerExchange;
 use super::farewell::{linger, write_refusal};
+use super::handlers::{UpgradeHandler, print_error};
 use super::{Next, Request, Response, Shared};
 use crate::node::http::HttpError;
 use crate::node::http::error::from_hyper;
@@ -24,6 +26,7 @@ use crate::node::http::outgoing::flow::Progress;
 use crate::node::http::outgoing::{self, Payload};
 use crate::node::http::socket::Io;
 use crate::node::http::wire::{Endpoint, NEVER, Wire, after};
+use crate::node::net::{Direction, Socket};
 use crate::node::{AsyncResource, Error, Snapshot, with_loop};
 use crate::uv::{self, Loop};
 
@@ -191,8 +194,12 @@ impl Connection {
         }
         let trigger = self.resource.async_id();
         let resource = self.context.run(|| AsyncResource::triggered_by("HTTPINCOMINGMESSAGE", trigger));
+        let may_upgrade = head.extensions.get::<OnUpgrade>().is_some() && body.is_end_stream();
         let exchange = ServerExchange::new(self, head, resource);
         exchange.inbound.begin(body);
+        if may_upgrade && let Some(listener) = { self.server.handlers.on_upgrade.borrow().clone() } {
+            return self.hand_over(&exchange, &*listener);
+        }
         self.desk.current.replace(Some(exchange.clone()));
         if self.server.is_closing.get() {
             self.stop_keep_alive();
@@ -211,8 +218,22 @@ impl Connection {
         });
     }
 
+    fn hand_over(&self, exchange: &Rc<ServerExchange>, listener: &UpgradeHandler) {
+        let read_ahead = self.hyper.take().map(|hyper| hyper.into_parts().read_buf).unwrap_or_default();
+        let Some((stream, _)) = self.shut(&HttpError::Aborted.into()) else { return };
+        exchange.resource.make_callback(|| {
+            let (req, socket) = (Request::new(exchange), Socket::from_stream(stream, Direction::Both));
+            if let Err(error) = listener(req.clone(), socket.clone(), read_ahead) {
+                print_error(&error, &req);
+                socket.destroy();
+            }
+        });
+        self.leave_server();
+    }
+
     fn receive_body(self: &Rc<Self>, exchange: &Rc<ServerExchange>) {
-        let Some(arrival) = exchange.inbound.receive(&self.wire) else { return };
+        let has_successor = self.desk.arrived.borrow().is_some();
+        let Some(arrival) = exchange.inbound.receive(&self.wire, has_successor) else { return };
         let (shared, limit) = (exchange.clone() as Rc<dyn Exchange>, self.server.options.max_body_size);
         match arrival {
             Arrival::Data(_) if exchange.inbound.received() > limit => {

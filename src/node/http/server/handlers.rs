@@ -5,23 +5,29 @@ use std::fmt;
 use std::io::{self, Write};
 use std::rc::Rc;
 
+use hyper::body::Bytes;
+
 use super::{Request, Response};
 use crate::node::http::exchange::Exchange;
+use crate::node::net::Socket;
 use crate::node::{Error, Outcome, Result, spawn};
 
 type Middleware = dyn Fn(Request, Response, Next) -> Result;
 type ErrorHandler = dyn Fn(&Error, &Request, &Response) -> Result;
+pub(super) type UpgradeHandler = dyn Fn(Request, Socket, Bytes) -> Result;
 
 pub(super) struct Handlers {
     pub(super) middleware: RefCell<Vec<Rc<Middleware>>>,
     handler: Box<dyn Fn(Request, Response) -> Result>,
     pub(super) on_error: RefCell<Rc<ErrorHandler>>,
+    pub(super) on_upgrade: RefCell<Option<Rc<UpgradeHandler>>>,
 }
 
 impl Handlers {
     pub(super) fn new<O: Outcome>(handler: impl Fn(Request, Response) -> O + 'static) -> Handlers {
         Handlers {
             middleware: RefCell::default(),
+            on_upgrade: RefCell::new(None),
             handler: Box::new(move |req, res| handler(req, res).into_result()),
             on_error: RefCell::new(Rc::new(|error, req, _| {
                 print_error(error, req);

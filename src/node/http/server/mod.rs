@@ -22,7 +22,8 @@ pub use self::handlers::Next;
 use self::handlers::{Handlers, spawn_handler};
 pub use self::messages::{Request, Response};
 pub use self::options::ServerOptions;
-use super::HttpError;
+use super::{Bytes, HttpError};
+use crate::node::net::Socket;
 use crate::node::{
     AbortListener, AsyncResource, Error, Outcome, Promise, Result, Snapshot, callback_scope, next_tick,
     with_loop,
@@ -152,6 +153,16 @@ impl Server {
             .handlers
             .on_error
             .replace(Rc::new(move |error, req, res| listener(error, req, res).into_result()));
+        self
+    }
+
+    /// Hands `listener` each request that asks for another protocol or for a tunnel, with its socket and the
+    /// bytes that followed its head. Nothing has been sent, and the server has let go of the connection.
+    ///
+    /// Without a listener, such a request goes to the handler like any other, as does one with a body.
+    pub fn on_upgrade<O: Outcome>(&self, listener: impl Fn(Request, Socket, Bytes) -> O + 'static) -> &Self {
+        let listener = move |req, socket, head| listener(req, socket, head).into_result();
+        self.0.handlers.on_upgrade.replace(Some(Rc::new(listener)));
         self
     }
 

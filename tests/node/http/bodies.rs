@@ -1,0 +1,249 @@
+//! Bodies in pieces, and backpressure in both directions.
+
+use phaseloop::node::http::{
+    Bytes, IncomingMessage, OutgoingMessage, ServerOptions, create_async_server, create_server,
+};
+use phaseloop::node::spawn;
+
+use super::*;
+use crate::support::{Count, Log};
+
+const PIECE: usize = 64 << 10;
+/// Far more than the kernel's buffers hold.
+const PIECES: usize = 2048;
+
+fn unlimited() -> ServerOptions {
+    ServerOptions { max_body_size: u64::MAX, ..ServerOptions::default() }
+}
+
+fn pattern(length: usize) -> Bytes {
+    (0..length).map(|n| (n % 251) as u8).collect()
+}
+
+async fn pour(message: &OutgoingMessage, written: Count) -> Result {
+    let piece = pattern(PIECE);
+    while written.get() < PIECES {
+        message.write(piece.clone())?;
+        written.bump();
+        message.ready().await?;
+    }
+    message.end("")
+}
+
+async fn measure(message: &IncomingMessage) -> Result<usize> {
+    let mut length = 0;
+    while let Some(chunk) = message.chunk().await? {
+        length += chunk.len();
+    }
+    Ok(length)
+}
+
+/// Waits until the count has stopped growing.
+async fn stalled(count: Count) -> Result<usize> {
+    loop {
+        let before = count.get();
+        settle().await?;
+        if before > 0 && count.get() == before {
+            return Ok(before);
+        }
+    }
+}
+
+#[test]
+fn a_response_goes_no_faster_than_the_client_reads() {
+    run(async {
+        let written = Count::new();
+        let server = create_async_server(async move |_, res| pour(&res, written).await);
+        let response = http::get(&start(&server)?).await?;
+        assert!(stalled(written).await? < PIECES / 2);
+        assert_eq!(measure(&response).await?, PIECE * PIECES);
+        server.close().await
+    });
+}
+
+#[test]
+fn a_request_goes_no_faster_than_the_handler_reads() {
+    run(async {
+        let (written, (go, release)) = (Count::new(), Promise::with_resolvers());
+        let server = Server::new_async(unlimited(), async move |req, res| {
+            go.clone().await?;
+            res.end(measure(&req).await?.to_string())
+        });
+        let request = http::request("POST", &start(&server)?)?;
+        let response = request.response();
+        spawn(async move { pour(&request, written).await });
+        assert!(stalled(written).await? < PIECES / 2);
+        release.resolve(());
+        assert_eq!(response.await?.text().await?, (PIECE * PIECES).to_string());
+        server.close().await
+    });
+}
+
+#[test]
+fn backpressure_passes_through_a_proxy_and_so_does_a_hangup() {
+    run(async {
+        let (written, failures) = (Count::new(), Count::new());
+        let origin = create_async_server(async move |_, res| {
+            pour(&res, written).await.inspect_err(|_| _ = failures.bump())
+        });
+        let origin_url = start(&origin)?;
+        let proxy = create_async_server(async move |_, res| {
+            http::get(&origin_url).await?.pipe(&res);
+            Ok(())
+        });
+        let response = http::get(&start(&proxy)?).await?;
+        assert!(stalled(written).await? < PIECES / 2);
+        drop(response);
+        until(|| failures.get() == 1).await
+    });
+}
+
+#[test]
+fn an_echo_returns_every_byte_of_any_size() {
+    run(async {
+        let server = Server::new(unlimited(), |req, res| req.pipe(&res));
+        let url = start(&server)?;
+        for length in [0, 1, 400, 8191, 8192, PIECE, PIECE + 1, 20 << 20] {
+            let (request, body) = (http::request("POST", &url)?, pattern(length));
+            request.end(body.clone())?;
+            assert!(request.response().await?.bytes().await? == body, "{length}");
+            assert_eq!(request.reused_socket(), length > 0);
+        }
+        server.close().await
+    });
+}
+
+#[test]
+fn many_small_writes_keep_their_order() {
+    run(async {
+        let server = create_server(|_, res| {
+            (0..50_000).try_for_each(|n| res.write(format!("{n},")).map(drop))?;
+            res.end("")
+        });
+        let expected: String = (0..50_000).map(|n| format!("{n},")).collect();
+        assert!(fetch(&start(&server)?).await?.1 == expected);
+        server.close().await
+    });
+}
+
+#[test]
+fn a_writer_that_is_never_held_up_lets_the_loop_turn() {
+    run(async {
+        // Nothing is sent of the body of a `HEAD`, so the kernel never pushes back.
+        let server = create_async_server(async |_, res| {
+            let piece = pattern(PIECE);
+            loop {
+                res.write(piece.clone())?;
+                res.ready().await?;
+            }
+        });
+        start(&server)?;
+        let socket = send(&server, GET.replace("GET", "HEAD")).await?;
+        read_through(&socket, "\r\n\r\n").await?;
+        socket.destroy();
+        server.close().await
+    });
+}
+
+#[test]
+fn each_piece_goes_out_when_it_is_written() {
+    run(async {
+        let server = create_server(|req, res| {
+            res.flush_headers()?;
+            req.pipe(&res);
+            Ok(())
+        });
+        let request = http::request("GET", &start(&server)?)?;
+        request.flush_headers()?;
+        let response = request.response().await?;
+        for word in ["ping", "pong"] {
+            request.write(word)?;
+            assert_eq!(response.chunk().await?.unwrap(), word);
+        }
+        request.end("")?;
+        assert_eq!(response.chunk().await?, None);
+        server.close().await
+    });
+}
+
+#[test]
+fn an_unread_body_is_skipped_and_the_connection_goes_on() {
+    run(async {
+        let late = Log::new();
+        let server = create_server(move |req, res| res.end("ignored").map(|()| late.push(req)));
+        let url = start(&server)?;
+        let request = http::request("POST", &url)?;
+        request.end(pattern(8 << 20))?;
+        assert_eq!(request.response().await?.text().await?, "ignored");
+        request.finished().await?;
+        let req = late.take().remove(0);
+        until(|| req.is_complete()).await?;
+        assert_eq!(http_error(req.bytes().await), HttpError::BodyUsed);
+        assert_eq!(http_error(req.chunk().await), HttpError::BodyUsed);
+        fetch(&url).await?;
+        assert_eq!(server.connection_count(), 1);
+        server.close().await
+    });
+}
+
+#[test]
+fn a_handler_may_answer_first_and_read_afterwards() {
+    run(async {
+        let lengths = Log::new();
+        let server = create_async_server(async move |req, res| {
+            res.set_status(202)?.end("")?;
+            lengths.push(req.bytes().await?.len());
+            Ok(())
+        });
+        let request = http::request("POST", &start(&server)?)?;
+        request.end(pattern(8 << 20))?;
+        assert_eq!(request.response().await?.status(), 202);
+        until(|| lengths.len() == 1).await?;
+        assert_eq!(lengths.take(), [8 << 20]);
+        server.close().await
+    });
+}
+
+#[test]
+fn a_body_can_be_gathered_only_once() {
+    run(async {
+        let server = create_server(|_, res| res.end(&b"\xef\xbb\xbfcaf\xc3\xa9 \xff"[..]));
+        let response = http::get(&start(&server)?).await?;
+        assert_eq!(response.text().await?, "café \u{fffd}");
+        assert_eq!(http_error(response.text().await), HttpError::BodyUsed);
+        server.close().await
+    });
+}
+
+#[test]
+fn trailers_come_with_the_end() {
+    run(async {
+        let server = create_async_server(async |req, res| {
+            let body = req.text().await?;
+            res.end(format!("{body} {:?}", req.trailers()))
+        });
+        start(&server)?;
+        let head = "POST / HTTP/1.1\r\nhost: a\r\nconnection: close\r\ntransfer-encoding: chunked\r\n\r\n";
+        let reply = talk(&server, format!("{head}2\r\nab\r\n0\r\nsum: 7\r\n\r\n")).await?;
+        assert!(reply.ends_with(r#"ab {"sum": "7"}"#), "{reply}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_chunked_body_that_ends_after_its_answer_does_not_block_the_next_request() {
+    run(async {
+        let server = create_server(|req, res| res.end(req.method().to_string()));
+        start(&server)?;
+        for trailers in ["", "sum: 7\r\n"] {
+            let socket =
+                send(&server, "PUT / HTTP/1.1\r\nhost: a\r\ntransfer-encoding: chunked\r\n\r\n").await?;
+            read_through(&socket, "PUT").await?;
+            socket.write(format!("2\r\nab\r\n0\r\n{trailers}\r\n"));
+            settle().await?;
+            socket.write(LAST_GET);
+            assert!(rest(&socket).await?.ends_with("GET"));
+        }
+        Ok(())
+    });
+}
