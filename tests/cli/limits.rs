@@ -22,9 +22,20 @@ fn nesting() {
 }
 
 #[test]
-fn comments_nest_without_limit() {
-    for (open, close) in [("/*", "*/"), ("/-a {", "}")] {
-        assert_eq!(pipe("run", nested(open, close, 100_000) + "\nlog \"after\"").stdout, "after\n");
+fn nesting_of_comments() {
+    for (open, close) in [("/*", "*/"), ("/-a {", "}"), ("tick /-{", "}")] {
+        assert_eq!(pipe("run", nested(open, close, 1000) + "\nlog \"after\"").stdout, "after\n");
+        pipe("run", nested(open, close, 100_000)).assert_refused(&["nesting limit"]);
+    }
+}
+
+#[test]
+fn items() {
+    for text in
+        ["tick; ".repeat(11), format!("all{}", " 1".repeat(10)), format!("do \"[{}]\"", "1, ".repeat(10))]
+    {
+        pipe("run --max-items 10", &text).assert_refused(&["10 statements and operands", "--max-items"]);
+        assert_eq!(pipe("run --max-items 20", &text).code, Some(0));
     }
 }
 

@@ -23,9 +23,10 @@ fn each_scenario_gives_the_output_or_the_javascript_below_it() {
 
 #[test]
 fn the_limits_are_the_stated_ones() {
-    let Limits { file_size, nesting, call_depth, steps, queued, output } = Limits::default();
+    let Limits { file_size, items, nesting, call_depth, steps, queued, output } = Limits::default();
     let limits = [
         ("file-size", file_size),
+        ("items", items),
         ("nesting", nesting),
         ("call-depth", call_depth),
         ("steps", steps),

@@ -11,7 +11,10 @@ pub struct Limits {
     /// Size of the file, in bytes
     #[arg(long = "max-file-size", value_name = "BYTES", global = true, default_value_t = Self::DEFAULT.file_size)]
     pub file_size: u64,
-    /// Blocks and expressions written inside one another
+    /// Statements and operands in the file
+    #[arg(long = "max-items", value_name = "N", global = true, default_value_t = Self::DEFAULT.items)]
+    pub items: u64,
+    /// Blocks, expressions and comments written inside one another
     #[arg(long = "max-nesting", value_name = "N", global = true, default_value_t = Self::DEFAULT.nesting)]
     pub nesting: u64,
     /// Calls running inside one another
@@ -31,6 +34,7 @@ pub struct Limits {
 impl Limits {
     const DEFAULT: Self = Self {
         file_size: 16 << 20,
+        items: 1_000_000,
         nesting: 1_000,
         call_depth: 10_000,
         steps: 10_000_000,
@@ -74,6 +78,8 @@ impl Default for Limits {
 pub enum Limit {
     /// [`Limits::file_size`].
     FileSize,
+    /// [`Limits::items`].
+    Items,
     /// [`Limits::nesting`].
     Nesting,
     /// [`Limits::call_depth`].
@@ -89,23 +95,19 @@ pub enum Limit {
 impl Limit {
     /// The refusal for passing this limit, which names the option that raises it.
     pub fn passed(self, limits: &Limits) -> Mistake {
-        let (name, most, unit) = match self {
-            Self::FileSize => ("file-size", limits.file_size, "bytes"),
-            Self::Nesting => ("nesting", limits.nesting, "levels"),
-            Self::CallDepth => ("call-depth", limits.call_depth, "calls"),
-            Self::Steps => ("steps", limits.steps, "steps"),
-            Self::Queued => ("queued", limits.queued, "waiting callbacks"),
-            Self::Output => ("output", limits.output, "bytes"),
-        };
-        let noun = match self {
-            Self::Steps => "step".to_owned(),
-            Self::Queued => "queued work".to_owned(),
-            _ => name.replace('-', " "),
+        let (option, noun, most, unit) = match self {
+            Self::FileSize => ("file-size", "file size", limits.file_size, "bytes"),
+            Self::Items => ("items", "size", limits.items, "statements and operands"),
+            Self::Nesting => ("nesting", "nesting", limits.nesting, "levels"),
+            Self::CallDepth => ("call-depth", "call depth", limits.call_depth, "calls"),
+            Self::Steps => ("steps", "step", limits.steps, "steps"),
+            Self::Queued => ("queued", "queued work", limits.queued, "waiting callbacks"),
+            Self::Output => ("output", "output", limits.output, "bytes"),
         };
         let mistake = Mistake::general(format!("the scenario passed the {noun} limit of {most} {unit}"));
         Mistake {
             limit: Some(self),
-            ..mistake.help(format!("if that is intended, raise it with --max-{name}"))
+            ..mistake.help(format!("if that is intended, raise it with --max-{option}"))
         }
     }
 }

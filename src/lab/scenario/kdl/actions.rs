@@ -133,9 +133,7 @@ impl<'a> Reader<'a> {
     /// A number that makes no sense below zero, or an expression.
     fn amount(&mut self, arguments: &mut Arguments<'a>, what: &str) -> Reading<Expr> {
         let entry = arguments.required(what)?;
-        if !entry.value.is_string()
-            && !entry.value.to_number().is_some_and(|number| number.coerce_to_f64() >= 0.0)
-        {
+        if !entry.is_string() && !entry.number().is_some_and(|number| number >= 0.0) {
             return arguments.misuse(&format!("needs {what}, 0 or more"), entry.span);
         }
         self.operand(entry)
@@ -143,7 +141,7 @@ impl<'a> Reader<'a> {
 
     fn exit_code(&mut self, arguments: &mut Arguments<'a>) -> Reading<Expr> {
         let entry = arguments.required("a code")?;
-        if entry.value.to_number().is_some_and(|code| code.coerce_to_f64().fract() != 0.0) {
+        if entry.number().is_some_and(|code| code.fract() != 0.0) {
             return arguments.misuse("needs a whole number", entry.span);
         }
         self.operand(entry)
@@ -172,7 +170,7 @@ impl<'a> Reader<'a> {
 
     fn delay(&mut self, arguments: &mut Arguments<'a>) -> Reading<Expr> {
         let entry = arguments.required("a delay in milliseconds")?;
-        if entry.value.is_bool() || entry.value.is_null() {
+        if !entry.is_string() && entry.number().is_none() {
             return arguments.misuse("needs a delay in milliseconds", entry.span);
         }
         self.operand(entry)

@@ -1,8 +1,7 @@
 //! Reads the entries of a node: names, numbers, texts and expressions.
 
-use just_kdl::dom::Value;
-
 use super::hints::{CURLY_QUOTES, curly_quotes};
+use super::scanner::Value;
 use super::tree::{Entry, Node};
 use super::{Reader, Reading, mistake};
 use crate::lab::scenario::ast::{Expr, ExprKind, Part, Variable, continues_name};
@@ -56,8 +55,7 @@ impl<'a> Arguments<'a> {
 
     pub fn whole_number(&mut self, what: &str) -> Reading<u64> {
         let entry = self.required(what)?;
-        let number = entry.value.to_number().map(|number| number.coerce_to_f64());
-        match number {
+        match entry.number() {
             Some(number) if number >= 0.0 && number.fract() == 0.0 => Ok(number as u64),
             _ => self.misuse("needs a whole number, 0 or more", entry.span),
         }
@@ -132,7 +130,7 @@ impl<'a> Reader<'a> {
                 ExprKind::Variable(name(entry))
             }
             Value::String(text) => return self.expression(text, entry.span),
-            Value::Number(number) => ExprKind::Number(number.coerce_to_f64()),
+            Value::Number(number) => ExprKind::Number(*number),
             Value::Bool(value) => ExprKind::Bool(*value),
             Value::Null => ExprKind::Null,
         };
@@ -141,7 +139,7 @@ impl<'a> Reader<'a> {
 
     /// An entry where a name belongs, which may be a number if `name=` was given one.
     pub(super) fn named_operand(&mut self, entry: &'a Entry) -> Reading<Expr> {
-        if entry.value.is_number() && self.bound.contains(&entry.text()) {
+        if entry.number().is_some() && self.bound.contains(&entry.text()) {
             return Ok(Expr::new(ExprKind::Variable(name(entry)), entry.span));
         }
         self.operand(entry)
@@ -160,7 +158,7 @@ impl<'a> Reader<'a> {
                 if is_bare && text.starts_with(CURLY_QUOTES) {
                     return Err(curly_quotes().at(entry.span).into());
                 }
-                Ok(Expr::new(ExprKind::Text((**text).into()), entry.span))
+                Ok(Expr::new(ExprKind::Text(text.clone()), entry.span))
             }
             _ => self.operand(entry),
         }
@@ -171,9 +169,12 @@ impl<'a> Reader<'a> {
         let mut expr = self.text(entry)?;
         if let ExprKind::Text(text) = &expr.kind
             && entry.annotation.as_deref() != Some("expr")
-            && let parts @ [_, _, ..] = &fields(text, entry.span)[..]
         {
-            expr.kind = ExprKind::Template(parts.to_vec());
+            self.items.add(text.matches('{').count(), entry.span)?;
+            let parts = fields(text, entry.span);
+            if parts.len() > 1 {
+                expr.kind = ExprKind::Template(parts);
+            }
         }
         Ok(expr)
     }

@@ -64,6 +64,7 @@ impl Parser<'_, '_, '_> {
     }
 
     fn expression(&mut self, least: Precedence) -> Reading<Expr> {
+        self.reader.items.add(1, self.span)?;
         let outer_deepest = mem::take(&mut self.reader.deepest);
         self.reader.reach(self.reader.depth + 1, self.span)?;
         self.reader.depth += 1;
@@ -79,6 +80,7 @@ impl Parser<'_, '_, '_> {
             && precedence(symbol).is_some_and(|precedence| precedence >= least)
         {
             self.tokens.next();
+            self.reader.items.add(1, self.span)?;
             // An operator pushes all that stands to its left one level down.
             self.reader.reach(self.reader.deepest + 1, self.span)?;
             expr = Expr::new(self.operator(Box::new(expr), symbol)?, self.span);

@@ -6,24 +6,28 @@ mod expression;
 mod hints;
 mod print;
 mod print_actions;
+mod scanner;
 mod statements;
+mod strings;
 mod tokens;
 mod tree;
 
 use std::collections::HashSet;
 
 pub use print::print;
-use tree::Node;
+use tree::{Items, Node};
 
 use super::ast::Statement;
 use super::{Limit, Limits, Mistake, Mode, Source, Span};
 
 pub fn read(source: &Source, limits: &Limits) -> Result<(Mode, Vec<Statement>), Vec<Mistake>> {
+    let mut items = Items::new(limits);
     let nodes =
-        tree::parse(source.text(), limits).map_err(|mistake| vec![hints::explain(mistake, source)])?;
+        tree::parse(source.text(), &mut items).map_err(|mistake| vec![hints::explain(*mistake, source)])?;
     let mut reader = Reader {
         source,
         limits,
+        items,
         bound: HashSet::new(),
         operands: Vec::new(),
         depth: 0,
@@ -52,6 +56,7 @@ type Reading<T> = Result<T, Box<Mistake>>;
 struct Reader<'a> {
     source: &'a Source,
     limits: &'a Limits,
+    items: Items<'a>,
     /// What `name=` and `define` bind. These may be any text, so they are never parsed as expressions.
     bound: HashSet<String>,
     /// For each node being read, the statements of its `with` that no `@N` has taken yet.

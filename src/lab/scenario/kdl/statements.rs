@@ -105,7 +105,7 @@ fn usage(node: &Node) -> Reading<&'static str> {
 impl<'a> Reader<'a> {
     /// Goes on after a mistake, so that one run reports several.
     pub(super) fn statements(&mut self, nodes: &'a [Node]) -> Vec<Statement> {
-        let mut statements = Vec::with_capacity(nodes.len());
+        let mut statements = Vec::new();
         let mut previous_failed = false;
         for node in nodes {
             let is_clause = matches!(&*node.verb, "catch" | "finally" | "else" | "else-if");
@@ -121,6 +121,7 @@ impl<'a> Reader<'a> {
             });
             previous_failed = result.map_err(|mistake| self.mistakes.push(*mistake)).is_err();
         }
+        statements.shrink_to_fit();
         statements
     }
 
@@ -244,7 +245,7 @@ impl<'a> Reader<'a> {
         let condition = match &*arguments.node.verb {
             "repeat" => {
                 let count = match arguments.node.entries.first() {
-                    Some(entry) if entry.value.is_string() => self.operand(arguments.required("a count")?)?,
+                    Some(entry) if entry.is_string() => self.operand(arguments.required("a count")?)?,
                     _ => Expr::new(
                         ExprKind::Number(arguments.whole_number("a count")? as f64),
                         arguments.node.span,

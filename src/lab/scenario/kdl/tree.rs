@@ -1,25 +1,25 @@
-//! Collects the events of the KDL reader into nodes, without recursion.
+//! The nodes of a KDL 2 document.
 
-use just_kdl::dom::{self, Event, Value};
-use just_kdl::lexer::LexerError;
-use just_kdl::reader::{Reader, ReaderError};
+use std::sync::Arc;
 
+use super::scanner::{Scanner, Value, is_forbidden};
+use super::{Reading, mistake};
 use crate::lab::scenario::inline::number_text;
-use crate::lab::scenario::{Limit, Limits, Mistake, Span};
+use crate::lab::scenario::{Limit, Limits, Span};
 
 pub struct Node {
     pub verb: String,
     pub verb_span: Span,
     /// From the verb to the last entry.
     pub span: Span,
-    pub entries: Vec<Entry>,
-    pub children: Vec<Node>,
+    pub entries: Box<[Entry]>,
+    pub children: Box<[Node]>,
 }
 
 /// An argument, or with a key a property.
 pub struct Entry {
-    pub key: Option<String>,
-    pub annotation: Option<String>,
+    pub key: Option<Arc<str>>,
+    pub annotation: Option<Arc<str>>,
     pub value: Value,
     pub span: Span,
 }
@@ -29,110 +29,183 @@ impl Entry {
     pub fn text(&self) -> String {
         match &self.value {
             Value::String(text) => text.to_string(),
-            Value::Number(number) => number_text(number.coerce_to_f64()),
+            Value::Number(number) => number_text(*number),
             Value::Bool(value) => value.to_string(),
             Value::Null => "null".to_owned(),
         }
     }
+
+    pub fn is_string(&self) -> bool {
+        matches!(self.value, Value::String(_))
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        if let Value::Number(number) = self.value { Some(number) } else { None }
+    }
 }
 
-pub fn parse(text: &str, limits: &Limits) -> Result<Vec<Node>, Mistake> {
-    let (mut top_level, mut open) = (Vec::new(), Vec::<Node>::new());
-    for event in Reader::new(text.as_bytes()) {
-        let (event, span) =
-            event.map_err(|(error, span)| syntax_mistake(&error, span.into(), open.last()))?;
-        let span = Span::from(span);
-        match event {
-            Event::Node { .. } if open.len() as u64 > limits.nesting => {
-                return Err(Limit::Nesting.passed(limits).at(span));
+/// Counts the statements and operands of a file, which take far more memory than their text.
+pub struct Items<'a> {
+    count: u64,
+    limits: &'a Limits,
+}
+
+impl<'a> Items<'a> {
+    pub fn new(limits: &'a Limits) -> Self {
+        Self { count: 0, limits }
+    }
+
+    pub fn add(&mut self, more: usize, span: Span) -> Reading<()> {
+        self.count += more as u64;
+        if self.count > self.limits.items {
+            Err(Limit::Items.passed(self.limits).at(span).into())
+        } else {
+            Ok(())
+        }
+    }
+}
+
+pub fn parse(text: &str, items: &mut Items) -> Reading<Box<[Node]>> {
+    if let Some((at, c)) = text.char_indices().find(|&(_, c)| is_forbidden(c)) {
+        let help = format!("remove it, or in a text write it as {}", c.escape_unicode());
+        return mistake("this invisible character cannot stand in KDL", (at..at + c.len_utf8()).into(), help);
+    }
+    let mut parser = Parser { scanner: Scanner { text, at: 0, limits: items.limits }, items };
+    let nodes = parser.nodes(0)?;
+    if !parser.scanner.rest().is_empty() {
+        return mistake(
+            "this `}` closes nothing",
+            parser.scanner.here(),
+            "remove it, or add the missing `{`",
+        );
+    }
+    Ok(nodes)
+}
+
+struct Parser<'p, 't> {
+    scanner: Scanner<'p>,
+    items: &'p mut Items<'t>,
+}
+
+impl Parser<'_, '_> {
+    fn is_at_end_of_block(&self) -> bool {
+        self.scanner.rest().is_empty() || self.scanner.rest().starts_with('}')
+    }
+
+    fn nodes(&mut self, depth: u64) -> Reading<Box<[Node]>> {
+        let mut nodes = Vec::new();
+        loop {
+            self.scanner.lines()?;
+            if self.is_at_end_of_block() {
+                return Ok(nodes.into());
             }
-            Event::Node { name, .. } => {
-                open.push(Node {
-                    verb: name.into(),
-                    verb_span: span,
+            if depth > self.scanner.limits.nesting {
+                return Err(Limit::Nesting.passed(self.scanner.limits).at(self.scanner.here()).into());
+            }
+            let is_kept = !self.slashdash()?;
+            nodes.extend(Some(self.node(depth)?).filter(|_| is_kept));
+        }
+    }
+
+    /// `/-` comments out the node, entry or block that follows.
+    fn slashdash(&mut self) -> Reading<bool> {
+        let found = self.scanner.eat("/-");
+        if found { self.scanner.lines().map(|()| true) } else { Ok(false) }
+    }
+
+    fn node(&mut self, depth: u64) -> Reading<Node> {
+        if self.scanner.rest().starts_with('{') {
+            return mistake(
+                "a statement must start here",
+                self.scanner.here(),
+                "a block's `{` belongs on the line of its statement",
+            );
+        }
+        self.annotation()?;
+        let start = self.scanner.at;
+        let verb = self.name()?.to_string();
+        let verb_span = self.scanner.since(start);
+        self.items.add(1, verb_span)?;
+        let (mut span, mut entries, mut children, mut has_block) = (verb_span, Vec::new(), None, false);
+        loop {
+            let is_spaced = self.scanner.space()?;
+            if self.scanner.line_end() || self.scanner.eat(";") || self.is_at_end_of_block() {
+                return Ok(Node {
+                    verb,
+                    verb_span,
                     span,
-                    entries: Vec::new(),
-                    children: Vec::new(),
+                    entries: entries.into(),
+                    children: children.unwrap_or_default(),
                 });
             }
-            Event::Entry(dom::Entry { name, r#type, value }) => {
-                if let Some(node) = open.last_mut() {
-                    node.span.end = span.end;
-                    node.entries.push(Entry {
-                        key: name.map(Into::into),
-                        annotation: r#type.map(Into::into),
-                        value,
-                        span,
-                    });
+            let is_kept = !self.slashdash()?;
+            let here = self.scanner.here();
+            if (children.is_none() || !is_kept) && self.scanner.eat("{") {
+                has_block = true;
+                children = Some(self.nodes(depth + 1)?).filter(|_| is_kept).or(children);
+                if !self.scanner.eat("}") {
+                    return mistake("this block is never closed", span, "add the missing `}`");
                 }
-            }
-            Event::Children => {}
-            Event::End => {
-                // Spare capacity would be most of the memory that a large file takes.
-                let node = open.pop().map(|mut node| {
-                    node.entries.shrink_to_fit();
-                    node.children.shrink_to_fit();
-                    node
-                });
-                open.last_mut().map_or(&mut top_level, |parent| &mut parent.children).extend(node);
+            } else if has_block {
+                return mistake(
+                    "a statement ends with its block",
+                    here,
+                    "start the next one on a new line, or put `;` before it",
+                );
+            } else if is_kept && !is_spaced {
+                return mistake(
+                    "a space is missing before this",
+                    here,
+                    r#"put text in double quotes, and write a quote inside it as \""#,
+                );
+            } else if let entry = self.entry()?
+                && is_kept
+            {
+                span.end = entry.span.end;
+                entries.push(entry);
             }
         }
     }
-    Ok(top_level)
-}
 
-fn syntax_mistake(error: &ReaderError, span: Span, innermost: Option<&Node>) -> Mistake {
-    use LexerError::*;
-    let one_byte = |at: usize| Span::from(at..at + 1);
-    let (message, span, help) = match *error {
-        ReaderError::UnclosedOpen => {
-            ("this block is never closed", innermost.map_or(span, |node| node.span), "add the missing `}`")
+    fn entry(&mut self) -> Reading<Entry> {
+        let start = self.scanner.at;
+        let (mut key, mut annotation, mut value) = (None, self.annotation()?, self.scanner.value()?);
+        let end = self.scanner.at;
+        self.scanner.space()?;
+        match &value {
+            Value::String(name) if annotation.is_none() && self.scanner.eat("=") => {
+                self.scanner.space()?;
+                (key, annotation, value) = (Some(name.clone()), self.annotation()?, self.scanner.value()?);
+            }
+            _ => self.scanner.at = end,
         }
-        ReaderError::UnmatchedClose => ("this `}` closes nothing", span, "remove it, or add the missing `{`"),
-        ReaderError::ExpectedBlock => (
-            "a statement ends with its block",
-            span,
-            "start the next one on a new line, or put `;` before it",
-        ),
-        ReaderError::ExpectedEntrySpace => (
-            "a space is missing before this",
-            span,
-            "put text in double quotes, and write a quote inside it as \\\"",
-        ),
-        ReaderError::ExpectedString(_) => {
-            ("a statement must start here", span, "a block's `{` belongs on the line of its statement")
+        let span = self.scanner.since(start);
+        self.items.add(1, span).map(|()| Entry { key, annotation, value, span })
+    }
+
+    fn annotation(&mut self) -> Reading<Option<Arc<str>>> {
+        let opening = self.scanner.here();
+        if !self.scanner.eat("(") {
+            return Ok(None);
         }
-        ReaderError::Lexer(UnexpectedStringNewline(_)) => {
-            ("this text is never closed", span, "add the missing `\"`")
+        self.scanner.space()?;
+        let name = self.name()?;
+        self.scanner.space()?;
+        if !self.scanner.eat(")") {
+            return mistake("this `(` is not closed", opening, "an expression goes in double quotes");
         }
-        ReaderError::Lexer(UnexpectedEof(_)) => {
-            ("the file ends inside a text or a comment", span, "add the missing `\"` or `*/`")
+        self.scanner.space().map(|_| Some(name))
+    }
+
+    fn name(&mut self) -> Reading<Arc<str>> {
+        let start = self.scanner.at;
+        match self.scanner.value()? {
+            Value::String(name) => Ok(name),
+            _ => mistake(
+                "a name must stand here",
+                self.scanner.since(start),
+                "start a statement with a word such as `log`",
+            ),
         }
-        ReaderError::Lexer(InvalidNumber) => (
-            "this is not a number",
-            span,
-            "times are milliseconds without a unit; text goes in double quotes",
-        ),
-        ReaderError::Lexer(UnexpectedKeyword) => (
-            "this word needs a `#` or quotes",
-            span,
-            "write #true, #false or #null, or put text in double quotes",
-        ),
-        ReaderError::Lexer(InvalidEscape(at) | BadUnicodeEscape(at)) => {
-            ("this is not an escape", one_byte(at), "use \\n, \\t, \\\", \\\\ or \\u{…}")
-        }
-        ReaderError::Lexer(InvalidCharacter(at)) => (
-            "this character cannot stand here",
-            one_byte(at),
-            "put text in double quotes, and write an invisible character as \\u{…}",
-        ),
-        ReaderError::Lexer(BadRawString) => ("`#` cannot stand here", span, "a comment starts with `//`"),
-        ReaderError::Lexer(MissingStringNewline | BadEndString(_) | BadIndent(_)) => (
-            "this multi-line text is malformed",
-            span,
-            "end the line after the first \"\"\", and indent every line as far as the last \"\"\", which stands alone",
-        ),
-        _ => ("this is not valid KDL", span, "a statement looks like `timeout 10 name=t { log \"text\" }`"),
-    };
-    Mistake::new(message, span).help(help)
+    }
 }
