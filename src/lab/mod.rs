@@ -1,4 +1,5 @@
 //! Tools for teaching and testing callback order, built on the public API of the two layers below.
 
+pub mod conform;
 pub mod explore;
 pub mod scenario;

@@ -1,8 +1,10 @@
 //! The `phaseloop` command.
 
+mod conform;
 mod explore;
 mod export;
 mod failure;
+mod generate;
 mod input;
 mod run;
 mod schedule;
@@ -28,6 +30,8 @@ enum Command {
     Run(run::Run),
     Explore(explore::Explore),
     Export(export::Export),
+    Conform(conform::Conform),
+    Generate(generate::Generate),
 }
 
 impl Command {
@@ -36,6 +40,8 @@ impl Command {
             Self::Run(command) => command.execute(limits),
             Self::Explore(command) => command.execute(limits),
             Self::Export(command) => command.execute(limits),
+            Self::Conform(command) => command.execute(limits),
+            Self::Generate(command) => command.execute(),
         }
     }
 }

@@ -16,11 +16,9 @@
 //! ```
 
 mod closure;
-#[expect(dead_code, reason = "for conform")]
 mod fork;
 mod reason;
 mod schedule;
-#[expect(dead_code, reason = "for conform")]
 mod search;
 mod timeline;
 mod trial;
