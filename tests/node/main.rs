@@ -7,3 +7,5 @@ mod events;
 #[cfg(feature = "http")]
 mod http;
 mod net;
+mod recorded;
+mod system;

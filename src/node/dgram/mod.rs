@@ -197,7 +197,7 @@ impl Socket {
         id
     }
 
-    /// Closes it, after what waits for its bind. As in Node, a send that still waits for its address is not made.
+    /// Closes it. As in Node, a send takes a tick to begin and is not made after a close, so wait for it first.
     #[track_caller]
     pub fn close(&self) -> Promise<()> {
         let (promise, resolver) = Promise::with_resolvers();

@@ -121,6 +121,11 @@ impl Descriptor {
         self.readable
     }
 
+    #[inline]
+    pub(super) fn has_hung_up(&self) -> bool {
+        self.seen.has_any(Ready::WRITE_CLOSED | Ready::ERROR)
+    }
+
     /// Whether a read is certain to find nothing that the last poll knew of.
     #[inline]
     pub(super) fn is_drained(&self) -> bool {

@@ -196,11 +196,13 @@ impl State {
         if !awaits_room && ready.has_any(Ready::WRITABLE) {
             descriptor.rest_writes(lp, self.handle);
         }
+        // libuv takes a hangup as an event for both directions.
+        let is_for_writes = awaits_room || (descriptor.has_hung_up() && self.reader.is_set());
         drop(descriptor);
         let server = self.server.borrow().clone();
         match server {
             Some(server) => self.serve_listener(lp, &server),
-            None => self.serve_reads(lp) | (awaits_room && self.serve_writes(lp)),
+            None => self.serve_reads(lp) | (is_for_writes && self.serve_writes(lp)),
         }
     }
 }

@@ -4,20 +4,20 @@ mod order;
 mod random;
 mod stdio;
 mod tasks;
-mod transcript;
 
 use phaseloop::node::net::{self, Server, Socket};
-use phaseloop::node::{Result, Runtime};
+use phaseloop::node::{Result, set_immediate};
 
+use crate::recorded::run_async;
 use crate::support::streams::ANY_PORT;
-use crate::support::watchdog;
 
-/// Runs `body` to its end, and then the loop, which must run dry.
-#[track_caller]
-fn run_async(body: impl Future<Output = Result> + 'static) {
-    let _watchdog = watchdog();
-    let exit = Runtime::new().run_async_module(body);
-    assert_eq!((exit.code, exit.error.map(|error| error.to_string())), (0, None));
+fn later(turns: u32, socket: &Socket, callback: impl FnOnce(&Socket) + 'static) {
+    let socket = socket.clone();
+    if turns == 0 {
+        callback(&socket)
+    } else {
+        _ = set_immediate(move || later(turns - 1, &socket, callback))
+    }
 }
 
 /// Both ends of a connection, for tasks.

@@ -1,22 +1,8 @@
 // The programs of order.rs, for Node. To record them again: `node order.js > order.out`.
-const { AsyncLocalStorage, createHook } = require('async_hooks');
-const { execFileSync } = require('child_process');
 const net = require('net');
 const os = require('os');
+const { storage, log, mark, logHooks, record } = require('../recorded.js');
 
-const storage = new AsyncLocalStorage();
-const lines = [];
-const log = (text) => lines.push(`${text} [${storage.getStore() ?? '-'}]`);
-// What follows an event shows how many ticks and iterations lie before the next one.
-const mark = (text) => {
-  log(text);
-  process.nextTick(() => {
-    log(`  tick after ${text}`);
-    process.nextTick(() => log(`  second tick after ${text}`));
-  });
-  queueMicrotask(() => log(`  microtask after ${text}`));
-  setImmediate(() => log(`  immediate after ${text}`));
-};
 const outcome = (what) => (error) => mark(`${what} ${error ? error.code : 'ok'}`);
 const watch = (name, socket) => {
   for (const event of ['connect', 'end', 'finish', 'drain', 'timeout']) socket.on(event, () => mark(`${name} ${event}`));
@@ -170,27 +156,10 @@ const programs = {
     );
   },
   hooks: () => {
-    // Node would make this handle when the first socket is destroyed.
-    process.stderr;
-    const kinds = new Map();
-    const note = (what) => (id) => kinds.has(id) && lines.push(`${what} ${kinds.get(id)}`);
-    createHook({
-      init(id, kind, trigger) {
-        if (!kind.endsWith('WRAP')) return;
-        kinds.set(id, `${kind}#${kinds.size}`);
-        lines.push(`init ${kinds.get(id)} by ${kinds.get(trigger) ?? 'other'}`);
-      },
-      before: note('before'),
-      after: note('after'),
-    }).enable();
+    logHooks();
     const server = net.createServer((socket) => (socket.resume(), server.close()));
     server.listen(0, '127.0.0.1', () => net.connect(server.address().port, '127.0.0.1').end('x'));
   },
 };
 
-if (process.argv[2]) {
-  process.on('exit', () => console.log(lines.join('\n')));
-  programs[process.argv[2]]();
-} else {
-  for (const name in programs) console.log(`# ${name}\n${execFileSync(process.execPath, [__filename, name])}`);
-}
+record(programs);

@@ -1,28 +1,13 @@
 //! The order of events, and the context of each, against what Node 26 prints for `order.js`.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
 use std::path::Path;
 
-use phaseloop::node::hooks::{self, AsyncId, Hooks};
 use phaseloop::node::net::{self, Address, Server, ServerOptions, Socket, SocketOptions, StreamError};
-use phaseloop::node::{
-    AbortController, AbortError, Error, Result, Runtime, next_tick, queue_microtask, set_immediate,
-};
+use phaseloop::node::{AbortController, AbortError, Error, Result, next_tick, set_immediate};
 
-use super::transcript::{LINES, later, log, within};
+use super::later;
+use crate::recorded::{log, log_hooks, mark, matches, within};
 use crate::support::{Scratch, isolated, ms, streams};
-
-fn mark(text: impl Into<String>) {
-    let text: &str = text.into().leak();
-    log(text);
-    next_tick(move || {
-        log(format!("  tick after {text}"));
-        next_tick(move || log(format!("  second tick after {text}")));
-    });
-    queue_microtask(move || log(format!("  microtask after {text}")));
-    set_immediate(move || log(format!("  immediate after {text}")));
-}
 
 fn code(error: &Error) -> &'static str {
     match error.downcast_ref() {
@@ -93,24 +78,9 @@ fn closed_port(then: impl FnOnce(Address) + 'static) {
 /// In a process of its own: a child that another test is starting would hold closed sockets open.
 fn matches_node(name: &str, program: impl FnOnce()) {
     isolated(|| {
-        compare(name, program);
+        matches(include_str!("order.out"), name, program);
         Ok(())
     });
-}
-
-fn compare(name: &str, program: impl FnOnce()) {
-    let exit = Runtime::new().run(program);
-    assert_eq!((exit.code, exit.error.map(|error| error.to_string())), (0, None));
-    let recorded = include_str!("order.out").lines().skip_while(|line| line.strip_prefix("# ") != Some(name));
-    let expected: Vec<_> = recorded.skip(1).take_while(|line| !line.is_empty()).collect();
-    let actual = LINES.take();
-    assert!(!expected.is_empty(), "{name} is not recorded");
-    if actual != expected {
-        let first = expected.iter().zip(&actual).take_while(|(node, ours)| node == ours).count();
-        let rest = |lines: &[&str]| lines[first.saturating_sub(2)..].join("\n");
-        let ours: Vec<_> = actual.iter().map(String::as_str).collect();
-        panic!("line {first} differs\nNode:\n{}\n\nours:\n{}", rest(&expected), rest(&ours));
-    }
 }
 
 macro_rules! programs {
@@ -137,7 +107,7 @@ fn echo(address: Address) {
 fn echo_over_a_unix_socket() {
     isolated(|| {
         let scratch = Scratch::new();
-        compare("echo_over_a_unix_socket", || echo(scratch.join("socket").into()));
+        matches(include_str!("order.out"), "echo_over_a_unix_socket", || echo(scratch.join("socket").into()));
         Ok(())
     });
 }
@@ -251,7 +221,7 @@ programs! {
         }))
     };
     hooks: {
-        hooks::enable(Wraps::default());
+        log_hooks();
         let server = Server::new();
         let (closer, listener) = (server.clone(), server.clone());
         server.on_connection(move |socket| {
@@ -260,35 +230,4 @@ programs! {
         });
         server.listen_cb(loopback(), move |_| end_with(&net::connect(listener.address().unwrap()), "x"))
     };
-}
-
-#[derive(Default)]
-struct Wraps(RefCell<HashMap<AsyncId, String>>);
-
-impl Wraps {
-    fn note(&self, what: &str, id: AsyncId) {
-        LINES.with_borrow_mut(|lines| {
-            lines.extend(self.0.borrow().get(&id).map(|name| format!("{what} {name}")))
-        });
-    }
-}
-
-impl Hooks for Wraps {
-    fn init(&self, id: AsyncId, kind: &'static str, trigger: AsyncId) {
-        if kind.ends_with("WRAP") {
-            let mut names = self.0.borrow_mut();
-            let name = format!("{kind}#{}", names.len());
-            let line = format!("init {name} by {}", names.get(&trigger).map_or("other", String::as_str));
-            LINES.with_borrow_mut(|lines| lines.push(line));
-            names.insert(id, name);
-        }
-    }
-
-    fn before(&self, id: AsyncId) {
-        self.note("before", id);
-    }
-
-    fn after(&self, id: AsyncId) {
-        self.note("after", id);
-    }
 }

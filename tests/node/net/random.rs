@@ -5,7 +5,8 @@ use std::rc::Rc;
 use phaseloop::node::net::{self, Server, ServerOptions, Socket, SocketOptions};
 use phaseloop::node::{Result, Runtime, next_tick, queue_microtask, set_immediate};
 
-use super::transcript::{LINES, later, log, within};
+use super::later;
+use crate::recorded::{LINES, log, within};
 use crate::support::streams::ANY_PORT;
 use crate::support::{Log, isolated};
 
