@@ -74,6 +74,7 @@ impl Loop {
         }
         let readiness = self.table.driver(handle).map_or(Readiness::Now, |driver| driver.close(self));
         self.set_active(handle, false);
+        self.unmark_pending(handle);
         readiness
     }
 

@@ -5,6 +5,8 @@ use std::io;
 
 use super::clock::Time;
 use super::close::Closing;
+use super::fs_event::FsEvents;
+use super::metrics::Meter;
 use super::observer::Observer;
 use super::pending::Pending;
 use super::poller::Poller;
@@ -48,6 +50,8 @@ pub struct Loop {
     pub(super) streams: Streams,
     pub(super) datagram_buffer: Cell<Vec<u8>>,
     pub(super) audiences: Audiences,
+    pub(super) fs_events: FsEvents,
+    pub(super) meter: Meter,
     pub(super) observer: Observer,
     pub(super) poller: Poller,
     running: Cell<bool>,
@@ -126,6 +130,8 @@ impl Loop {
             streams: Streams::new(),
             datagram_buffer: Cell::default(),
             audiences: Audiences::default(),
+            fs_events: FsEvents::default(),
+            meter: Meter::default(),
             observer: Observer::default(),
             poller,
             running: Cell::new(false),

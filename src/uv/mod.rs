@@ -15,19 +15,23 @@
 //! # Ok::<(), std::io::Error>(())
 //! ```
 
-// Until the I/O handles use the whole of `Driver`.
-#![allow(dead_code)]
-
 mod bell;
 mod choices;
 mod clock;
 mod close;
 mod dns;
+mod embed;
 mod error;
 mod event_loop;
+pub mod fs;
+mod fs_event;
+mod fs_poll;
 mod handle;
 mod handle_fd;
+mod inventory;
+mod lifetime;
 mod listener;
+mod metrics;
 mod observer;
 mod pending;
 mod poll;
@@ -35,6 +39,7 @@ mod poll_phase;
 mod poller;
 mod pool;
 mod process;
+mod random;
 mod signal;
 mod source;
 mod stream;
@@ -50,12 +55,18 @@ pub use clock::Clock;
 pub use dns::{AddrInfo, Hints, NameFlags, NameInfo, Transport, check_host, getaddrinfo, getnameinfo};
 pub use error::{ErrorCode, error_message, error_name};
 pub use event_loop::{Loop, RunMode};
+pub use fs_event::{FsChange, FsEvent};
+pub use fs_poll::FsPoll;
 pub use handle::{Handle, Kind};
+pub use inventory::{HandleState, Inventory};
+pub use lifetime::{LoopBusy, close_default_loop, default_loop};
+pub use metrics::{Metrics, hrtime};
 pub use mio;
 pub use observer::{Event, Phase};
 pub use poll::{Poll, PollEvents};
 pub use pool::{Work, WorkError};
 pub use process::{Command, Exit, Process, Stdio};
+pub use random::random;
 pub use signal::{Signal, Signum, kill, kill_group};
 pub use source::Source;
 pub use stream::{

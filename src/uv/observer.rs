@@ -1,6 +1,7 @@
 //! Watching a loop run, without changing the run.
 
 use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 use std::fmt;
 use std::time::Duration;
 
@@ -83,7 +84,7 @@ pub(super) struct Observer {
     phase: Cell<Option<Phase>>,
     callback: Listener<Callback>,
     /// Events that the observer itself caused, which it sees once it has returned.
-    backlog: RefCell<Vec<Event>>,
+    backlog: RefCell<VecDeque<Event>>,
 }
 
 impl Observer {
@@ -135,12 +136,12 @@ impl Loop {
     fn show(&self, event: Event) {
         let shown = self.observer.callback.call(|observer| {
             observer(self, event);
-            for event in self.observer.backlog.take() {
+            while let Some(event) = { self.observer.backlog.borrow_mut().pop_front() } {
                 observer(self, event);
             }
         });
         if shown.is_none() {
-            self.observer.backlog.borrow_mut().push(event);
+            self.observer.backlog.borrow_mut().push_back(event);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The pending phase: results that were known at once, kept back so that no callback runs inside the
 //! call that asked for it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 
 use super::handle::Flag;
@@ -9,30 +9,40 @@ use super::{Event, Handle, Loop, Phase};
 
 #[derive(Default)]
 pub(super) struct Pending {
+    /// A handle that is closed stays in here until the next pass, but no longer counts.
     queue: RefCell<VecDeque<Handle>>,
+    count: Cell<usize>,
 }
 
 impl Pending {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.queue.borrow().is_empty()
+        self.count.get() == 0
     }
 }
 
 impl Loop {
     /// Asks for one call of the handle's `deliver_pending`, unless it is closed first.
     pub(super) fn mark_pending(&self, handle: Handle) {
-        if self.set_flag(handle, Flag::InPendingQueue, true) {
+        if !handle.is_closing(self) && self.set_flag(handle, Flag::InPendingQueue, true) {
+            self.pending.count.set(self.pending.count.get() + 1);
             self.pending.queue.borrow_mut().push_back(handle);
             self.emit(|| Event::PendingQueued(handle));
         }
+    }
+
+    /// Returns whether the handle was pending.
+    pub(super) fn unmark_pending(&self, handle: Handle) -> bool {
+        let was_pending = self.set_flag(handle, Flag::InPendingQueue, false);
+        self.pending.count.set(self.pending.count.get() - usize::from(was_pending));
+        was_pending
     }
 
     #[inline]
     pub(super) fn run_pending(&self, passes: usize) {
         self.enter_phase(Phase::Pending);
         for _ in 0..passes {
-            if self.pending.is_empty() {
+            if self.pending.queue.borrow().is_empty() {
                 break;
             }
             self.pending_pass();
@@ -45,8 +55,7 @@ impl Loop {
         let queued = self.pending.queue.borrow().len();
         for _ in 0..queued {
             let Some(handle) = self.pending.queue.borrow_mut().pop_front() else { break };
-            self.set_flag(handle, Flag::InPendingQueue, false);
-            if let Some(driver) = self.table.driver(handle).filter(|_| !handle.is_closing(self)) {
+            if let Some(driver) = self.table.driver(handle).filter(|_| self.unmark_pending(handle)) {
                 self.emit(|| Event::Turn(handle, driver.kind()));
                 driver.deliver_pending(self);
             }

@@ -18,6 +18,7 @@ impl Loop {
     /// An interruption, or an event that nobody wants, does not end the wait.
     #[inline]
     pub(super) fn run_poll(&self, may_wait: bool) -> io::Result<()> {
+        self.meter.count_iteration();
         self.enter_phase(Phase::Poll);
         loop {
             let timeout = if may_wait { self.sleep_budget() } else { Some(Duration::ZERO) };
@@ -64,11 +65,17 @@ impl Loop {
     }
 
     fn rest(&self, timeout: Option<Duration>) -> io::Result<()> {
+        if self.meter.measures_idle_time() {
+            self.collect_events()?;
+            if self.poller.has_news() {
+                return Ok(());
+            }
+        }
         self.begin_sleep(timeout);
         if !self.spin_for_pool()? {
             self.sleep(timeout)?;
         }
-        self.emit(|| Event::Awake);
+        self.end_sleep();
         Ok(())
     }
 
@@ -78,6 +85,12 @@ impl Loop {
         self.table.shrink();
         self.requests.shrink();
         self.emit(|| Event::Sleep(timeout));
+        self.begin_idle_time();
+    }
+
+    pub(super) fn end_sleep(&self) {
+        self.end_idle_time();
+        self.emit(|| Event::Awake);
     }
 
     /// Returns whether a callback ran.
@@ -89,30 +102,33 @@ impl Loop {
         let mut served = self.serve_queue(&self.poller.ready);
         if self.poller.bell.answer() {
             let unfinished = RingAgain(&self.poller.bell);
-            served |= self.serve_completions();
-            served |= self.serve_wakes();
+            served += self.serve_completions();
+            served += self.serve_wakes();
             // A signal that has come during this phase waits for the next.
             if !self.has_unnoticed_signals() {
                 mem::forget(unfinished);
             }
         }
-        Ok(served | self.serve_queue(&self.poller.ready_last))
+        served += self.serve_queue(&self.poller.ready_last);
+        self.meter.count_events(served);
+        Ok(served > 0)
     }
 
     /// Takes the queue as it stands, so a handle that always has more to do cannot hold the phase.
+    /// Returns how many handles ran a callback.
     #[inline]
-    fn serve_queue(&self, queue: &RefCell<VecDeque<Handle>>) -> bool {
+    fn serve_queue(&self, queue: &RefCell<VecDeque<Handle>>) -> usize {
         let begin_turn = |slot: &mut Slot| {
             slot.header.set(Flag::InReadyQueue, false, &self.table.keeping_alive);
             let ready = mem::replace(&mut slot.ready, Ready::NONE);
             (!slot.header.has(Flag::Closing)).then(|| (slot.driver.clone(), ready))
         };
-        let (mut served, queued) = (false, queue.borrow().len());
+        let (mut served, queued) = (0, queue.borrow().len());
         for _ in 0..queued {
             let Some(handle) = queue.borrow_mut().pop_front() else { break };
             if let Some((driver, ready)) = self.table.with_slot(handle, begin_turn).flatten() {
                 self.emit(|| Event::Turn(handle, driver.kind()));
-                served |= driver.serve(self, ready);
+                served += usize::from(driver.serve(self, ready));
             }
         }
         served

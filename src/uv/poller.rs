@@ -7,6 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::io;
 use std::ops::BitOr;
+use std::os::fd::{AsRawFd, RawFd};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ use mio::{Events, Interest, Token};
 
 use super::bell::Bell;
 use super::handle::Flag;
-use super::{Handle, Loop};
+use super::{Handle, Loop, sys};
 
 const BATCH: usize = 1024;
 const MOST_BATCHES_PER_POLL: usize = 48;
@@ -66,6 +67,8 @@ pub(super) struct Poller {
     pub(super) bell: Arc<Bell>,
     /// How many sources are registered. With none, a poll that does not wait needs no system call.
     pub(super) sources: Cell<usize>,
+    is_shared: Cell<bool>,
+    blocks_sigprof: Cell<bool>,
     pub(super) ready: RefCell<VecDeque<Handle>>,
     pub(super) ready_last: RefCell<VecDeque<Handle>>,
 }
@@ -78,6 +81,8 @@ impl Poller {
             poll: RefCell::new(poll),
             events: RefCell::new(Events::with_capacity(BATCH)),
             sources: Cell::new(0),
+            is_shared: Cell::new(false),
+            blocks_sigprof: Cell::new(false),
             ready: RefCell::default(),
             ready_last: RefCell::default(),
         })
@@ -85,6 +90,12 @@ impl Poller {
 
     pub(super) fn bell(&self) -> Arc<Bell> {
         self.bell.clone()
+    }
+
+    /// From now on the bell counts as a source: a ring that no poll collects would keep the descriptor readable.
+    pub(super) fn share_fd(&self) -> RawFd {
+        self.sources.set(self.sources.get() + usize::from(!self.is_shared.replace(true)));
+        self.poll.borrow().as_raw_fd()
     }
 
     pub(super) fn begin_run(&self) {
@@ -110,6 +121,11 @@ impl Poller {
 }
 
 impl Loop {
+    /// Holds `SIGPROF` back while poll sleeps, so that a sampling profiler does not keep waking the loop.
+    pub fn block_sigprof(&self) {
+        self.poller.blocks_sigprof.set(true);
+    }
+
     /// Sends the source's events to the handle's `serve`.
     pub(super) fn register(
         &self,
@@ -179,8 +195,13 @@ impl Loop {
 
     /// Sleeps until there is an event, a ring, a signal or the timeout.
     pub(super) fn sleep(&self, timeout: Option<Duration>) -> io::Result<()> {
-        let slept =
-            if self.poller.bell.fall_asleep() { self.ask_kernel(timeout) } else { self.collect_events() };
+        let slept = if !self.poller.bell.fall_asleep() {
+            self.collect_events()
+        } else if self.poller.blocks_sigprof.get() {
+            sys::without_sigprof(|| self.ask_kernel(timeout))
+        } else {
+            self.ask_kernel(timeout)
+        };
         self.poller.bell.wake_up();
         slept
     }

@@ -245,6 +245,10 @@ impl Timers {
         self.slot(handle).map(|slot| &mut slot.header)
     }
 
+    pub(super) fn handles(&self) -> impl Iterator<Item = (Handle, Header)> {
+        self.slots.iter().map(|(key, slot)| (Handle::of_timer(key, slot.header), slot.header))
+    }
+
     pub(super) fn remove(&mut self, handle: Handle) -> Slot {
         self.slots.remove(handle.key())
     }

@@ -1,7 +1,8 @@
 //! Waking the loop from another thread: libuv's async handle.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -63,13 +64,21 @@ struct State {
 
 /// The open wake handles, in order of creation.
 #[derive(Default)]
-pub(super) struct Wakes(RefCell<BTreeMap<u64, Rc<State>>>);
+pub(super) struct Wakes {
+    open: RefCell<BTreeMap<u64, Rc<State>>>,
+    next_serial: Cell<u64>,
+}
+
+impl Wakes {
+    fn first_sent(&self, serials: Range<u64>) -> Option<Rc<State>> {
+        self.open.borrow().range(serials).map(|(_, wake)| wake).find(|wake| wake.sent.load(SeqCst)).cloned()
+    }
+}
 
 impl Loop {
     /// Makes a wake handle, and the sender that triggers it.
     pub fn wake(&self, callback: impl FnMut(&Loop, Wake) + 'static) -> (Wake, WakeSender) {
-        let mut wakes = self.wakes.0.borrow_mut();
-        let serial = wakes.last_key_value().map_or(0, |(last, _)| last + 1);
+        let serial = self.wakes.next_serial.replace(self.wakes.next_serial.get() + 1);
         let sent = Arc::new(AtomicBool::new(false));
         let (handle, state) = self.add_handle(|handle| State {
             handle,
@@ -78,26 +87,26 @@ impl Loop {
             callback: Listener::default(),
         });
         state.callback.set(Box::new(callback));
-        wakes.insert(serial, state);
+        self.wakes.open.borrow_mut().insert(serial, state);
         self.set_active(handle, true);
         (Wake(handle), WakeSender { sent, bell: self.poller.bell() })
     }
 
     pub(super) fn has_sent_wakes(&self) -> bool {
-        self.wakes.0.borrow().values().any(|wake| wake.sent.load(SeqCst))
+        self.wakes.first_sent(0..u64::MAX).is_some()
     }
 
-    /// Returns whether a callback ran.
-    pub(super) fn serve_wakes(&self) -> bool {
-        let was_sent = |wake: &&Rc<State>| wake.sent.load(SeqCst);
-        let sent: Vec<_> = self.wakes.0.borrow().values().filter(was_sent).cloned().collect();
-        let mut served = false;
-        for wake in sent.iter().filter(|wake| wake.callback.is_set()) {
+    /// Looks at each handle only when its turn comes, so it sees what earlier callbacks have sent.
+    /// Returns how many callbacks ran.
+    pub(super) fn serve_wakes(&self) -> usize {
+        let (mut next, end, mut served) = (0, self.wakes.next_serial.get(), 0);
+        while let Some(wake) = self.wakes.first_sent(next..end) {
+            next = wake.serial + 1;
             // Reset first, so that a send during the callback gives another call.
             wake.sent.swap(false, SeqCst);
             self.emit(|| Event::Turn(wake.handle, Kind::Wake));
             wake.callback.call(|callback| callback(self, Wake(wake.handle)));
-            served = true;
+            served += 1;
         }
         served
     }
@@ -109,7 +118,7 @@ impl Driver for State {
     }
 
     fn close(&self, lp: &Loop) -> Readiness {
-        lp.wakes.0.borrow_mut().remove(&self.serial);
+        lp.wakes.open.borrow_mut().remove(&self.serial);
         // Left set for good, so that later sends do not even ring.
         self.sent.store(true, SeqCst);
         self.callback.clear();

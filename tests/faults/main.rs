@@ -3,9 +3,14 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod callbacks;
 mod children;
 mod datagrams;
 mod harness;
 mod lookups;
+mod pool;
+mod random_calls;
 mod signals;
 mod streams;
+mod timers;
+mod wakes;

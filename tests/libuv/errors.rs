@@ -1,6 +1,11 @@
-use std::io;
+use std::fs::File;
+use std::io::{self, IoSlice};
+use std::net::UdpSocket;
+use std::os::unix::net::UnixStream;
 
-use phaseloop::uv::{self, ErrorCode};
+use phaseloop::uv::{self, ErrorCode, Loop, fs};
+
+use crate::support::{Outcome, close_all, failure};
 
 #[test]
 fn error_message() {
@@ -24,4 +29,34 @@ fn sys_error() {
     for code in [ErrorCode::EOF, ErrorCode::EAI_NONAME] {
         assert_eq!(ErrorCode::of(&code.into()), code);
     }
+}
+
+#[test]
+fn io_64_safe() -> Outcome {
+    // Never touched, so it takes no memory.
+    let huge = vec![0; i32::MAX as usize];
+    let half = &huge[..(1 << 30) + 1];
+    let (halves, never) = ([IoSlice::new(half); 2], |_: &Loop, _| panic!("a refused request called back"));
+
+    let file = File::options().write(true).open("/dev/null")?;
+    assert_eq!(failure(fs::write(&file, &huge, None)), "EINVAL");
+    assert_eq!(failure(fs::write_vectored(&file, [half; 2], None)), "EINVAL");
+    assert_eq!(failure(fs::sendfile(&file, &file, 0, huge.len())), "EINVAL");
+
+    let (lp, (socket, _peer)) = (Loop::new()?, UnixStream::pair()?);
+    let pipe = lp.pipe();
+    pipe.open(&lp, socket.into())?;
+    assert_eq!(failure(pipe.write(&lp, &huge, never)), "EINVAL");
+    assert_eq!(failure(pipe.write_vectored(&lp, &halves, never)), "EINVAL");
+    assert_eq!(failure(pipe.try_write(&lp, &huge)), "EINVAL");
+    assert_eq!(failure(pipe.try_write_vectored(&lp, &halves)), "EINVAL");
+
+    let (udp, receiver) = (lp.udp(), UdpSocket::bind("127.0.0.1:0")?);
+    let to = receiver.local_addr()?;
+    assert_eq!(failure(udp.send(&lp, &huge, to, never)), "EINVAL");
+    assert_eq!(failure(udp.send_vectored(&lp, &halves, to, never)), "EINVAL");
+    assert_eq!(failure(udp.try_send(&lp, &huge, to)), "EINVAL");
+    assert_eq!(failure(udp.try_send_vectored(&lp, &halves, to)), "EINVAL");
+    assert_eq!(failure(udp.try_send_batch(&lp, &[(&huge[..], to)])), "EINVAL");
+    close_all(lp)
 }

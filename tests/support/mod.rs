@@ -16,6 +16,8 @@ use std::fmt::Debug;
 use std::io;
 use std::time::Duration;
 
+use phaseloop::uv::{Clock, Loop, RunMode};
+
 pub use example::{Server, example};
 pub use helper::Helper;
 pub(crate) use helper::helper;
@@ -38,6 +40,17 @@ pub const fn ms(milliseconds: u64) -> Duration {
 #[track_caller]
 pub fn failure<T: Debug>(result: io::Result<T>) -> &'static str {
     phaseloop::uv::error_name(&result.expect_err("the call should have failed"))
+}
+
+/// Closes every handle, and fails if the loop is not empty after that.
+pub fn close_all(lp: Loop) -> Outcome {
+    lp.walk(|handle| _ = handle.try_close(&lp, |_| {}));
+    lp.run(RunMode::Default)?;
+    Ok(lp.close().map_err(|busy| busy.to_string())?)
+}
+
+pub fn virtual_loop() -> Loop {
+    Loop::with_clock(Clock::Virtual).unwrap()
 }
 
 /// The harness names each test's thread after the test.

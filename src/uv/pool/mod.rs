@@ -127,6 +127,10 @@ impl Requests {
         self.count.get()
     }
 
+    pub(super) fn pool_jobs(&self) -> usize {
+        self.in_pool.borrow().len()
+    }
+
     /// Keeps the loop alive until [`end`](Requests::end).
     #[inline]
     pub(super) fn begin(&self) {
@@ -196,6 +200,8 @@ impl Loop {
         let complete = OnceCallback::new(move |lp: &Loop| {
             let job: Box<dyn Any> = lp.requests.delivery.take().expect("set just before this call");
             let parcel = job.downcast::<Parcel<F, T>>().expect("a job comes back under its own key");
+            // Work that never ran lets go of its captures first, as work that ran has.
+            drop(parcel.work);
             done(lp, parcel.result);
         });
         let parcel = Box::new(Parcel { work: Some(work), result: Err(WorkError::Cancelled) });
@@ -222,8 +228,8 @@ impl Loop {
         work
     }
 
-    /// Takes the finished jobs as they stand. Returns whether there were any.
-    pub(super) fn serve_completions(&self) -> bool {
+    /// Takes the finished jobs as they stand. Returns how many there were.
+    pub(super) fn serve_completions(&self) -> usize {
         let requests = &self.requests;
         if self.clock() == Clock::Real {
             requests.inbox.move_to(&mut requests.finished.borrow_mut());
@@ -239,7 +245,7 @@ impl Loop {
             requests.delivery.set(Some(job));
             complete.call(self);
         }
-        finished > 0
+        finished
     }
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::Work;
 use super::threads::{Finished, SIZE, Ticket};
 use crate::uv::clock::whole_ms;
-use crate::uv::{ClockRead, Event, Loop, PoolAnswer, PoolChoice, PoolJob};
+use crate::uv::{ClockRead, Loop, PoolAnswer, PoolChoice, PoolJob};
 
 #[derive(Default)]
 pub(super) struct Simulated {
@@ -75,7 +75,7 @@ impl Loop {
                 held_until = self.finish_chosen_work(deadline)?;
             }
         }
-        self.emit(|| Event::Awake);
+        self.end_sleep();
         Ok(())
     }
 

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{io, mem, thread};
@@ -190,7 +191,8 @@ fn work() {
         };
         call_a_worker(queue);
         order.finished.job.run();
-        order.send_back();
+        // If the loop is gone this drops the result, and that is user code.
+        let _ = catch_unwind(AssertUnwindSafe(|| order.send_back()));
         queue = lock(&QUEUE);
         queue.slow_running -= usize::from(lane == Lane::Slow);
     }

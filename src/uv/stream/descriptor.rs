@@ -13,6 +13,7 @@ use mio::unix::SourceFd;
 use socket2::SockRef;
 
 use crate::uv::poller::Ready;
+use crate::uv::sys::IOV_MAX;
 use crate::uv::sys::level::LevelTriggered;
 use crate::uv::sys::stream as sys;
 use crate::uv::{Handle, Loop, PollEvents, os_error};
@@ -175,7 +176,7 @@ impl Descriptor {
         buffers: &[IoSlice<'_>],
         passed: Option<BorrowedFd<'_>>,
     ) -> io::Result<usize> {
-        let buffers = &buffers[..buffers.len().min(sys::IOV_MAX)];
+        let buffers = &buffers[..buffers.len().min(IOV_MAX)];
         loop {
             let result = match self.medium {
                 Medium::Tcp | Medium::OtherSocket => sys::send(self.fd(), buffers, passed),

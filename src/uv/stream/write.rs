@@ -8,10 +8,9 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use super::descriptor::{Descriptor, would_block};
 use super::request::{Request, Status, errno};
 use super::{State, Stream};
+use crate::uv::sys::LARGEST_WRITE;
 use crate::uv::{Loop, os_error};
 
-/// The most that Linux writes in one call.
-const LARGEST_WRITE: usize = 0x7fff_f000;
 /// So that a long queue cannot hold the poll phase.
 const MOST_WRITES_PER_TURN: usize = 33;
 /// An emptied queue with more room than this gives it back.

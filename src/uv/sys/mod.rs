@@ -1,7 +1,9 @@
 //! System calls that neither the standard library nor mio offers, and all that differs by platform.
 
 pub(super) mod datagram;
+pub(super) mod files;
 pub(super) mod level;
+pub(super) mod notify;
 pub(super) mod resolver;
 pub(super) mod signal;
 pub(super) mod spawn;
@@ -13,10 +15,15 @@ use std::net::SocketAddr;
 
 use socket2::{SockAddr, SockAddrStorage};
 
+/// The most buffers that one call takes.
+pub(super) const IOV_MAX: usize = 1024;
+/// The most that Linux writes in one call.
+pub(super) const LARGEST_WRITE: usize = 0x7fff_f000;
+
 /// The result of a call that gives -1 and sets `errno` when it fails.
 #[inline]
-fn check(result: libc::c_int) -> io::Result<libc::c_int> {
-    if result < 0 { Err(io::Error::last_os_error()) } else { Ok(result) }
+fn check<T: Default + PartialOrd>(result: T) -> io::Result<T> {
+    if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
 /// Gives `None` for anything but an IP address.
@@ -40,4 +47,28 @@ pub(super) fn monotonic_ns() -> u64 {
     // SAFETY: `time` is valid for writing, and this clock always exists.
     unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &mut time) };
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+pub(super) fn fill_random(buffer: &mut [u8]) -> io::Result<()> {
+    const MOST_PER_CALL: usize = 256;
+    buffer.chunks_mut(MOST_PER_CALL).try_for_each(|chunk| {
+        // SAFETY: the chunk is valid for writing.
+        check(unsafe { libc::getentropy(chunk.as_mut_ptr().cast(), chunk.len()) }).map(drop)
+    })
+}
+
+/// Holds `SIGPROF` back from this thread during `wait`.
+pub(super) fn without_sigprof<R>(wait: impl FnOnce() -> R) -> R {
+    // SAFETY: all zeros is a valid set, and these calls only read and write the two sets.
+    let earlier = unsafe {
+        let (mut blocked, mut earlier) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigemptyset(&mut blocked);
+        libc::sigaddset(&mut blocked, libc::SIGPROF);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut earlier);
+        earlier
+    };
+    let result = wait();
+    // SAFETY: the set is valid.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &earlier, std::ptr::null_mut()) };
+    result
 }

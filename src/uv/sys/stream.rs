@@ -7,9 +7,6 @@ use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd, RawFd};
 use mio::Interest;
 use socket2::{Domain, SockRef, Socket, Type};
 
-/// The most buffers that one call takes.
-pub(in crate::uv) const IOV_MAX: usize = 1024;
-
 /// Urgent data cuts a read short, so a TCP reader must hear of it.
 #[cfg(target_os = "linux")]
 pub(in crate::uv) const READ_INTEREST: Interest = Interest::READABLE.add(Interest::PRIORITY);

@@ -11,6 +11,7 @@ use socket2::SockAddr;
 use super::{BATCH, State, Udp};
 use crate::burst::is_oversized;
 use crate::uv::poller::Ready;
+use crate::uv::sys::LARGEST_WRITE;
 use crate::uv::sys::datagram;
 use crate::uv::{IpFamily, Loop, os_error};
 
@@ -110,7 +111,7 @@ impl Udp {
     /// Like [`send`](Udp::send), for one datagram in several parts.
     ///
     /// # Errors
-    /// As for [`send`](Udp::send), and `EINVAL` for no parts.
+    /// As for [`send`](Udp::send), and `EINVAL` for no parts or more than 0x7ffff000 bytes.
     pub fn send_vectored<'a>(
         self,
         lp: &Loop,
@@ -133,7 +134,7 @@ impl Udp {
     /// Like [`try_send`](Udp::try_send), for one datagram in several parts.
     ///
     /// # Errors
-    /// As for [`try_send`](Udp::try_send), and `EINVAL` for no parts.
+    /// As for [`try_send`](Udp::try_send), and `EINVAL` for no parts or more than 0x7ffff000 bytes.
     pub fn try_send_vectored<'a>(
         self,
         lp: &Loop,
@@ -194,7 +195,9 @@ impl State {
     /// Checks a send, and binds the socket for it.
     fn prepare(&self, parts: &[IoSlice], to: Destination) -> io::Result<Option<SockAddr>> {
         match (to, self.is_connected.get()) {
-            _ if parts.is_empty() => Err(os_error(libc::EINVAL)),
+            _ if parts.is_empty() || parts.iter().map(|part| part.len()).sum::<usize>() > LARGEST_WRITE => {
+                Err(os_error(libc::EINVAL))
+            }
             (Destination::Peer, true) => Ok(None),
             (Destination::Peer, false) => Err(os_error(libc::EDESTADDRREQ)),
             (_, true) => Err(os_error(libc::EISCONN)),

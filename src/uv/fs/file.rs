@@ -1,0 +1,138 @@
+//! Opening, reading, writing and closing files.
+//!
+//! An `offset` of `None` means the file's position, which then moves. With `Some` the position stays.
+
+use std::borrow::Borrow;
+use std::fs::{File, OpenOptions};
+use std::io::{self, IoSlice, IoSliceMut};
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use super::{Request, on_file, on_path};
+use crate::uv::os_error;
+use crate::uv::sys::{IOV_MAX, LARGEST_WRITE, files};
+
+/// Opens a file, close-on-exec. [`OpenOptionsExt`](std::os::unix::fs::OpenOptionsExt) adds a mode and any flag.
+pub fn open(path: impl AsRef<Path>, options: &OpenOptions) -> Request<'static, File> {
+    let options = options.clone();
+    on_path(path, move |path| options.open(path))
+}
+
+/// Makes and opens a file of mode 0600, named as `template` with its last six `X` replaced.
+pub fn mkstemp(template: impl AsRef<Path>) -> Request<'static, (File, PathBuf)> {
+    on_path(template, files::make_temporary_file)
+}
+
+/// Closes a file. Unlike a drop, it reports the write errors that some file systems keep until then.
+pub fn close(file: impl Into<OwnedFd>) -> Request<'static, ()> {
+    let fd = file.into();
+    Request::new(move || files::close(fd))
+}
+
+/// Reads once, at `offset` or else at the file's position. Gives the count, 0 at the end, and the buffer back.
+pub fn read<'a, B: AsMut<[u8]> + Send + 'a>(
+    file: impl Borrow<File> + Send + 'a,
+    mut buffer: B,
+    offset: Option<u64>,
+) -> Request<'a, (usize, B)> {
+    on_file(file, move |file| {
+        let count = files::read(file.as_fd(), &mut [IoSliceMut::new(buffer.as_mut())], offset)?;
+        Ok((count, buffer))
+    })
+}
+
+/// Like [`read`], filling one buffer after another. One call reaches at most 1024 of them.
+///
+/// # Errors
+/// `EINVAL` if there are no buffers.
+pub fn read_vectored<'a, B: AsMut<[u8]>, L: AsMut<[B]> + Send + 'a>(
+    file: impl Borrow<File> + Send + 'a,
+    mut buffers: L,
+    offset: Option<u64>,
+) -> io::Result<Request<'a, (usize, L)>> {
+    if buffers.as_mut().is_empty() {
+        return Err(os_error(libc::EINVAL));
+    }
+    Ok(on_file(file, move |file| {
+        let reachable = buffers.as_mut().iter_mut().take(IOV_MAX);
+        let mut slices: Vec<_> = reachable.map(|buffer| IoSliceMut::new(buffer.as_mut())).collect();
+        let count = files::read(file.as_fd(), &mut slices, offset)?;
+        Ok((count, buffers))
+    }))
+}
+
+/// Writes all of `data`, at `offset` or else at the file's position. Gives the count and the data back.
+///
+/// The count is short only if an error came after some bytes. Writing the rest then gives that error.
+///
+/// # Errors
+/// `EINVAL` for more than 0x7ffff000 bytes.
+pub fn write<'a, B: AsRef<[u8]> + Send + 'a>(
+    file: impl Borrow<File> + Send + 'a,
+    data: B,
+    offset: Option<u64>,
+) -> io::Result<Request<'a, (usize, B)>> {
+    check_lengths([data.as_ref().len()])?;
+    Ok(on_file(file, move |file| Ok((write_all(file, &mut [IoSlice::new(data.as_ref())], offset)?, data))))
+}
+
+/// Like [`write()`], from any number of buffers.
+///
+/// # Errors
+/// `EINVAL` for no buffers, or more than 0x7ffff000 bytes.
+pub fn write_vectored<'a, B: AsRef<[u8]>, L: AsRef<[B]> + Send + 'a>(
+    file: impl Borrow<File> + Send + 'a,
+    buffers: L,
+    offset: Option<u64>,
+) -> io::Result<Request<'a, (usize, L)>> {
+    check_lengths(buffers.as_ref().iter().map(|buffer| buffer.as_ref().len()))?;
+    Ok(on_file(file, move |file| {
+        let mut slices: Vec<_> =
+            buffers.as_ref().iter().map(|buffer| IoSlice::new(buffer.as_ref())).collect();
+        let count = write_all(file, &mut slices, offset)?;
+        Ok((count, buffers))
+    }))
+}
+
+pub(super) fn check_lengths(lengths: impl IntoIterator<Item = usize>) -> io::Result<()> {
+    let total = lengths.into_iter().reduce(usize::saturating_add);
+    if total.is_some_and(|total| total <= LARGEST_WRITE) { Ok(()) } else { Err(os_error(libc::EINVAL)) }
+}
+
+pub(super) fn write_all(
+    file: &File,
+    mut slices: &mut [IoSlice<'_>],
+    offset: Option<u64>,
+) -> io::Result<usize> {
+    let mut total = 0;
+    while !slices.is_empty() {
+        let reachable = &slices[..slices.len().min(IOV_MAX)];
+        let is_offering = reachable.iter().any(|slice| !slice.is_empty());
+        match files::write(file.as_fd(), reachable, offset.map(|offset| offset + total as u64)) {
+            Ok(0) if is_offering => break,
+            Ok(count) => {
+                total += count;
+                IoSlice::advance_slices(&mut slices, count);
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) if total == 0 => return Err(error),
+            Err(_) => break,
+        }
+    }
+    Ok(total)
+}
+
+/// Cuts a file to `length`, or extends it with zeros.
+pub fn ftruncate<'a>(file: impl Borrow<File> + Send + 'a, length: u64) -> Request<'a, ()> {
+    on_file(file, move |file| file.set_len(length))
+}
+
+/// Waits until the file's data and attributes are on the device.
+pub fn fsync<'a>(file: impl Borrow<File> + Send + 'a) -> Request<'a, ()> {
+    on_file(file, File::sync_all)
+}
+
+/// Like [`fsync`], without attributes that reading the data does not need.
+pub fn fdatasync<'a>(file: impl Borrow<File> + Send + 'a) -> Request<'a, ()> {
+    on_file(file, File::sync_data)
+}

@@ -1,0 +1,67 @@
+use std::fs::File;
+use std::os::unix::fs::{FileExt, MetadataExt};
+
+use phaseloop::uv::fs::{self, CopyOptions, Reflink};
+
+use super::{TEXT, in_both_forms};
+use crate::support::{Outcome, failure, is_root};
+
+#[test]
+fn fs_async_sendfile() -> Outcome {
+    in_both_forms(|form, dir| {
+        let source = form.open(dir.file("source", "begin"))?;
+        source.write_all_at(b"final", 5 + 65536)?;
+        // The kernel will not send to a file that appends, so that one takes the other path.
+        for appends in [false, true] {
+            let path = dir.join(appends.to_string());
+            let target = File::options().write(true).create(true).append(appends).open(&path)?;
+            assert_eq!(form.run(fs::sendfile(target, source.clone(), 1, 131_072)?)?, 65545);
+            assert!(std::fs::read(path)? == std::fs::read(dir.join("source"))?[1..]);
+        }
+        Ok(())
+    })
+}
+
+#[test]
+fn fs_async_sendfile_nodata() -> Outcome {
+    in_both_forms(|form, dir| {
+        let (source, target) = (form.open(dir.join("source"))?, form.open(dir.join("target"))?);
+        assert_eq!(form.run(fs::sendfile(target.clone(), source, 1, 131_072)?)?, 0);
+        assert_eq!(target.metadata()?.len(), 0);
+        Ok(())
+    })
+}
+
+#[test]
+fn fs_copyfile() -> Outcome {
+    in_both_forms(|form, dir| {
+        let (source, target, plain) = (dir.join("source"), dir.join("target"), CopyOptions::default());
+        assert_eq!(failure(form.run(fs::copyfile(&source, &target, plain))), "ENOENT");
+        assert!(!target.exists());
+
+        let cloning = CopyOptions { reflink: Reflink::IfPossible, ..plain };
+        for (length, options) in [(8192, plain), (1, plain), (0, plain), (8192, cloning)] {
+            dir.file("source", vec![b'x'; length]);
+            fs::chmod(&source, 0o662).run()?;
+            fs::chown(&source, is_root().then_some(1234), None).run()?;
+            form.run(fs::copyfile(&source, &target, options))?;
+            let [original, copy] =
+                [source.metadata()?, target.metadata()?].map(|file| (file.mode(), file.uid()));
+            assert_eq!((copy, std::fs::read(&target)?), (original, vec![b'x'; length]));
+        }
+
+        let kept = dir.file("kept", TEXT);
+        form.run(fs::copyfile(&kept, &kept, plain))?;
+        let exclusive = CopyOptions { exclusive: true, ..plain };
+        assert_eq!(failure(form.run(fs::copyfile(&source, &kept, exclusive))), "EEXIST");
+        assert_eq!(failure(form.run(fs::copyfile(dir, &kept, plain))), "EISDIR");
+        assert_eq!(std::fs::read(&kept)?, TEXT);
+
+        fs::chmod(&kept, 0o400).run()?;
+        match form.run(fs::copyfile(&source, &kept, plain)) {
+            copied if is_root() => copied?,
+            refused => assert_eq!(failure(refused), "EACCES"),
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,59 @@
+//! The area `async`.
+
+use std::sync::mpsc;
+use std::thread;
+
+use phaseloop::uv::{Loop, RunMode};
+
+use crate::support::{Count, Log, Outcome, close_all, ms, watchdog};
+
+#[test]
+fn r#async() -> Outcome {
+    let (_watchdog, lp, calls, closes) = (watchdog(), Loop::new()?, Count::new(), Count::new());
+    let (prepare, (enough, had_enough)) = (lp.prepare(), mpsc::channel::<()>());
+    let (_, sender) = lp.wake(move |lp, wake| {
+        if calls.bump() == 3 {
+            wake.close(lp, closes.callback());
+            prepare.close(lp, closes.callback());
+        }
+    });
+    let mut keep_sending = Some(move || {
+        while had_enough.recv_timeout(ms(1)) == Err(mpsc::RecvTimeoutError::Timeout) {
+            sender.send();
+        }
+    });
+    prepare.start(&lp, move |_| drop(keep_sending.take().map(thread::spawn)))?;
+    lp.run(RunMode::Default)?;
+    drop(enough);
+    assert_eq!((calls.get(), closes.get()), (3, 2));
+    Ok(lp.close()?)
+}
+
+#[test]
+fn async_null_cb() -> Outcome {
+    let (_watchdog, lp, checks) = (watchdog(), Loop::new()?, Count::new());
+    let ((wake, sender), check) = (lp.wake(|_, _| {}), lp.check());
+    check.start(&lp, move |lp| {
+        checks.bump();
+        wake.close(lp, |_| {});
+        check.close(lp, |_| {});
+    })?;
+    thread::spawn(move || sender.send());
+    lp.run(RunMode::Default)?;
+    assert_eq!(checks.get(), 1);
+    Ok(lp.close()?)
+}
+
+#[test]
+fn a_send_to_a_later_handle_is_served_in_the_same_poll() -> Outcome {
+    let (lp, log, senders) = (Loop::new()?, Log::new(), Log::<phaseloop::uv::WakeSender>::new());
+    senders.push(lp.wake(move |_, _| log.push("earlier")).1);
+    let (_, middle) = lp.wake(move |_, _| senders.take().iter().for_each(|sender| sender.send()));
+    senders.push(lp.wake(move |_, _| log.push("later")).1);
+    middle.send();
+    lp.run(RunMode::NoWait)?;
+    assert_eq!(log.take(), ["later"]);
+    lp.run(RunMode::NoWait)?;
+    assert_eq!(log.take(), ["earlier"]);
+    close_all(lp)
+}
