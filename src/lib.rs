@@ -15,3 +15,7 @@ struct NodePage;
 #[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../docs/scenarios.md")]
 struct ScenariosPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/building-a-runtime.md")]
+struct BuildingARuntimePage;

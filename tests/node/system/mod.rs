@@ -3,6 +3,7 @@
 mod children;
 mod datagrams;
 mod order;
+mod toy_runtime;
 
 use std::net::{Ipv4Addr, SocketAddr};
 
