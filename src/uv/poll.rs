@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, AsRawFd, RawFd};
 use std::{fmt, io};
 
 use mio::Interest;
+use socket2::SockRef;
 
 use super::close::Readiness;
 use super::handle::{Flag, extends};
@@ -100,6 +101,8 @@ struct State {
     fd: RawFd,
     /// Keeps `fd` open until the handle is closed.
     owner: Cell<Option<Box<dyn AsFd>>>,
+    /// A standard stream shares its mode with the shell, which expects it back as it was.
+    must_block_again: Cell<bool>,
     wanted: Cell<PollEvents>,
     /// The turn that is queued was for an earlier start.
     turn_is_stale: Cell<bool>,
@@ -107,7 +110,8 @@ struct State {
 }
 
 impl Loop {
-    /// Makes a poll handle for a descriptor, and makes that non-blocking.
+    /// Makes a poll handle for a descriptor, and makes that non-blocking. A standard stream gets its mode
+    /// back when the handle is closed.
     ///
     /// The handle holds `owner` until it is closed, and does nothing else to the descriptor. Pass an `Rc`
     /// to go on using it.
@@ -120,13 +124,16 @@ impl Loop {
             handle,
             fd,
             owner: Cell::new(None),
+            must_block_again: Cell::new(false),
             wanted: Cell::new(PollEvents::NONE),
             turn_is_stale: Cell::new(false),
             callback: Listener::default(),
         });
         let usable = state.watch(self, PollEvents::READABLE).and_then(|()| {
             state.stop(self);
-            socket2::SockRef::from(&owner).set_nonblocking(true)
+            let flags = SockRef::from(&owner);
+            state.must_block_again.set(fd <= libc::STDERR_FILENO && !flags.nonblocking()?);
+            flags.set_nonblocking(true)
         });
         usable.inspect_err(|_| drop(self.table.remove(handle)))?;
         state.owner.set(Some(Box::new(owner)));
@@ -240,7 +247,10 @@ impl Driver for State {
 
     fn close(&self, lp: &Loop) -> Readiness {
         self.stop(lp);
-        self.owner.set(None);
+        if let Some(owner) = self.owner.take().filter(|_| self.must_block_again.get()) {
+            // The same call has worked on it before.
+            let _ = SockRef::from(&owner).set_nonblocking(false);
+        }
         Readiness::Now
     }
 }

@@ -265,3 +265,16 @@ fn a_mio_source_is_edge_triggered_until_it_asks_again() -> Outcome {
     assert!(!lp.run(RunMode::Default)?);
     Ok(())
 }
+
+#[test]
+fn standard_input_blocks_again_after_it_was_polled() {
+    let body = || {
+        let (lp, stdin) = (Loop::new()?, io::stdin());
+        lp.poll(io::stdin())?;
+        assert!(SockRef::from(&stdin).nonblocking()?);
+        drop(lp);
+        assert!(!SockRef::from(&stdin).nonblocking()?);
+        Ok(())
+    };
+    isolated_with(|command| _ = command.stdin(std::process::Stdio::piped()), body);
+}

@@ -162,3 +162,24 @@ fn a_script_without_a_first_line_goes_to_the_shell() {
         Ok(())
     });
 }
+
+/// A `fork` walks all of the parent's pages and makes them read-only, so that the next write to each faults.
+#[test]
+fn spawning_does_not_copy_the_parents_memory() {
+    fn page_faults() -> i64 {
+        // SAFETY: all zeros is a valid `rusage`, and it is valid for writing.
+        unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+            usage.ru_minflt
+        }
+    }
+    isolated(|| {
+        let (family, mut memory) = (Family::new()?, std::hint::black_box(vec![1u8; 128 << 20]));
+        family.spawn(&shell("exit 1"))?;
+        let before = page_faults();
+        memory.iter_mut().step_by(4096).for_each(|byte| *std::hint::black_box(byte) = 2);
+        assert!(page_faults() - before < 32);
+        family.finish(Exit::Code(1), 1)
+    });
+}

@@ -108,3 +108,35 @@ fn listeners_that_hold_their_socket_are_dropped_with_the_run() {
     });
     assert_eq!(Rc::strong_count(&token), 1);
 }
+
+/// Loopback takes everything at once. A link with nobody at its far end holds datagrams while it asks for them.
+#[test]
+fn a_send_that_must_wait_keeps_its_context_and_hears_of_a_close() {
+    isolated_network(|| {
+        let ip = |change: &str| {
+            std::process::Command::new("ip").args(change.split(' ')).status().unwrap().success()
+        };
+        if !ip("link add name near type veth peer name far") {
+            eprintln!("skipped: this kernel has no veth");
+            return Ok(());
+        }
+        assert!(
+            ["address add 192.0.2.1/24 dev near", "link set near up", "link set far up"].into_iter().all(ip)
+        );
+        run_async(async {
+            let socket = Socket::with_options(
+                IpFamily::V4,
+                Options { send_buffer_size: Some(1), ..Options::default() },
+            );
+            socket.connect(("192.0.2.2", 9)).await?;
+            while socket.send_queue_count() == 0 {
+                socket.send_cb([0; 1000], drop);
+            }
+            within("sender", || socket.send_cb("late", |sent| log(format!("{:?}", refusal(sent)))));
+            assert_eq!((socket.send_queue_count(), socket.send_queue_size()), (2, 1004));
+            socket.close().await
+        });
+        assert_eq!(LINES.take(), ["Closed [sender]"]);
+        Ok(())
+    });
+}
