@@ -22,6 +22,7 @@ mod incoming;
 mod outgoing;
 mod server;
 mod socket;
+mod wakers;
 mod wire;
 
 pub use hyper::body::Bytes;

@@ -21,6 +21,8 @@ pub(super) struct Socket {
     pub(super) bytes_written: Cell<u64>,
     /// When a write last found no room, unless there has been room since.
     pub(super) blocked_since: Cell<Option<u64>>,
+    /// Whether a read has found nothing since the stream last reported something.
+    pub(super) is_drained: Cell<bool>,
     has_write_failed: Cell<bool>,
     ending: Cell<Ending>,
 }
@@ -42,6 +44,7 @@ impl Socket {
             bytes_read: Cell::new(0),
             bytes_written: Cell::new(0),
             blocked_since: Cell::new(None),
+            is_drained: Cell::new(false),
             has_write_failed: Cell::new(false),
             ending: Cell::new(Ending::NotYet),
         }
@@ -69,6 +72,7 @@ impl Socket {
 
     fn read(&self, mut room: ReadBufCursor<'_>) -> Poll<io::Result<()>> {
         match self.ending.get() {
+            Ending::NotYet if self.is_drained.get() => return Poll::Pending,
             Ending::NotYet => {}
             Ending::Withheld(_) => return Poll::Pending,
             Ending::Released(None) => return Poll::Ready(Ok(())),
@@ -83,7 +87,7 @@ impl Socket {
                 self.bytes_read.update(|total| total + count as u64);
                 return Poll::Ready(Ok(()));
             }
-            Err(error) if error.raw_os_error() == Some(libc::EAGAIN) => {}
+            Err(error) if error.raw_os_error() == Some(libc::EAGAIN) => self.is_drained.set(true),
             Err(error) => self.ending.set(Ending::Withheld(error.raw_os_error())),
         }
         Poll::Pending

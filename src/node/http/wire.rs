@@ -8,13 +8,12 @@ use std::cell::Cell;
 use std::io;
 use std::pin::Pin;
 use std::rc::Rc;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use super::socket::{Io, Socket};
-use crate::node::with_loop;
+use super::wakers::Wakers;
+use crate::node::{runtime_local, with_loop};
 use crate::uv::{self, Loop};
 
 /// So that one busy connection cannot hold the loop.
@@ -29,49 +28,11 @@ pub(super) fn after(start_ms: u64, timeout: Duration) -> u64 {
     start_ms.saturating_add(timeout.as_millis().try_into().unwrap_or(NEVER))
 }
 
-/// A waker that only remembers that it was woken.
-pub(super) struct Flag {
-    raised: Arc<Raised>,
-    waker: Waker,
-}
-
-struct Raised(AtomicBool);
-
-impl Wake for Raised {
-    fn wake(self: Arc<Self>) {
-        self.wake_by_ref();
-    }
-
-    fn wake_by_ref(self: &Arc<Self>) {
-        self.0.store(true, Ordering::Relaxed);
-    }
-}
-
-impl Flag {
-    fn new() -> Flag {
-        let raised = Arc::new(Raised(AtomicBool::new(false)));
-        Flag { waker: raised.clone().into(), raised }
-    }
-
-    pub(super) fn context(&self) -> Context<'_> {
-        Context::from_waker(&self.waker)
-    }
-
-    pub(super) fn set(&self, is_raised: bool) {
-        self.raised.0.store(is_raised, Ordering::Relaxed);
-    }
-
-    pub(super) fn is_raised(&self) -> bool {
-        self.raised.0.load(Ordering::Relaxed)
-    }
-}
-
 pub(super) struct Wire {
     pub(super) socket: Rc<Socket>,
-    /// Raised when there is something for user code.
-    pub(super) news: Flag,
-    /// Raised when hyper wants to be polled.
-    work: Flag,
+    /// Whether another step is called for.
+    pub(super) news: Cell<bool>,
+    wakers: Rc<Wakers>,
     /// Its callback owns the connection. It is restarted only for an earlier time, so a request that
     /// postpones the deadline costs nothing.
     timer: uv::Timer,
@@ -86,8 +47,8 @@ impl Wire {
     pub(super) fn new(lp: &Loop, stream: uv::Stream) -> Wire {
         Wire {
             socket: Rc::new(Socket::new(stream)),
-            news: Flag::new(),
-            work: Flag::new(),
+            news: Cell::new(false),
+            wakers: runtime_local(),
             timer: lp.timer(),
             timer_due: Cell::new(NEVER),
             sent_since_turn: Cell::new(0),
@@ -105,12 +66,19 @@ impl Wire {
     #[inline]
     pub(super) fn poll<F: Future + Unpin>(&self, connection: &mut F) -> Poll<F::Output> {
         loop {
-            self.work.set(false);
-            let polled = Pin::new(&mut *connection).poll(&mut self.work.context());
-            if polled.is_ready() || !self.work.is_raised() {
+            let polled = Pin::new(&mut *connection).poll(&mut self.wakers.connection.context());
+            if !self.wakers.connection.take() || polled.is_ready() {
+                self.news.update(|news| news | self.wakers.reader.take());
                 return polled;
             }
         }
+    }
+
+    /// Polls a head or a body that hyper fills in.
+    pub(super) fn poll_reader<R>(&self, poll: impl FnOnce(&mut Context<'_>) -> R) -> R {
+        let polled = poll(&mut self.wakers.reader.context());
+        self.news.update(|news| news | self.wakers.connection.take());
+        polled
     }
 
     pub(super) fn is_closed(&self) -> bool {
@@ -130,17 +98,13 @@ impl Wire {
         self.timer.close(lp, |_| {});
         self.socket.stream
     }
-
-    fn has_more_to_do(&self) -> bool {
-        self.news.is_raised() || self.work.is_raised()
-    }
 }
 
 /// A connection of the server or of the client.
 pub(super) trait Endpoint: Sized + 'static {
     fn wire(&self) -> &Wire;
 
-    /// Polls hyper, and tells user code what came of it. It raises `news` if more may follow.
+    /// Polls hyper, and tells user code what came of it. It sets `news` if more may follow.
     fn step(self: &Rc<Self>);
 
     /// When it stops waiting for the peer.
@@ -151,7 +115,10 @@ pub(super) trait Endpoint: Sized + 'static {
 
     fn start(self: &Rc<Self>, lp: &Loop) -> io::Result<()> {
         let endpoint = self.clone();
-        self.wire().socket.stream.readable_start(lp, move |_, _| endpoint.take_turn())?;
+        self.wire().socket.stream.readable_start(lp, move |_, _| {
+            endpoint.wire().socket.is_drained.set(false);
+            endpoint.take_turn();
+        })?;
         self.start_timer(self.deadline());
         Ok(())
     }
@@ -166,7 +133,7 @@ pub(super) trait Endpoint: Sized + 'static {
             }
             wire.news.set(false);
             self.step();
-            if !wire.has_more_to_do() {
+            if !wire.news.get() {
                 if !wire.socket.release_ending() {
                     break;
                 }
@@ -193,7 +160,7 @@ pub(super) trait Endpoint: Sized + 'static {
         if wire.socket.is_blocked() && !wire.awaits_room.replace(true) {
             self.await_room();
         }
-        let is_urgent = wire.has_more_to_do() || wire.socket.withholds_ending();
+        let is_urgent = wire.news.get() || wire.socket.withholds_ending();
         self.turn_by(if is_urgent { 0 } else { self.deadline() });
     }
 

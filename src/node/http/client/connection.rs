@@ -46,7 +46,7 @@ impl Connection {
     pub(super) fn open(host: Rc<Host>, stream: uv::Stream, exchange: Rc<ClientExchange>) {
         let (wire, options) = (with_loop(|lp| Wire::new(lp, stream)), &host.pool.options);
         let handshake = http1::Builder::new().max_header_size(options.max_header_size).handshake(wire.io());
-        let Poll::Ready(Ok((sender, hyper))) = pin!(handshake).poll(&mut wire.news.context()) else {
+        let Poll::Ready(Ok((sender, hyper))) = wire.poll_reader(|cx| pin!(handshake).poll(cx)) else {
             unreachable!("HTTP/1 has no handshake that could wait or fail")
         };
         let connection = Rc::new(Connection {
@@ -137,7 +137,7 @@ impl Connection {
     fn receive_head(self: &Rc<Self>, exchange: &Rc<ClientExchange>) {
         let mut pending = self.pending_head.borrow_mut();
         let Some(Poll::Ready(result)) =
-            pending.as_mut().map(|head| head.as_mut().poll(&mut self.wire.news.context()))
+            pending.as_mut().map(|head| self.wire.poll_reader(|cx| head.as_mut().poll(cx)))
         else {
             return;
         };

@@ -86,6 +86,11 @@ impl Inbound {
         }
     }
 
+    /// What is still to come according to `content-length`, or zero.
+    pub(crate) fn announced_length(&self) -> u64 {
+        self.source.borrow().as_ref().map_or(0, |body| body.size_hint().lower())
+    }
+
     pub(crate) fn is_receiving(&self) -> bool {
         self.stage.get() == Stage::Receiving
     }
@@ -134,7 +139,7 @@ impl Inbound {
         if self.is_stalled.get() {
             return None;
         }
-        let frame = match Pin::new(&mut *body).poll_frame(&mut wire.news.context()) {
+        let frame = match wire.poll_reader(|cx| Pin::new(&mut *body).poll_frame(cx)) {
             Poll::Ready(frame) => frame,
             // hyper forgets to end a body whose response was finished first.
             Poll::Pending if body.is_end_stream() || has_successor => None,

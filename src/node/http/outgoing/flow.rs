@@ -128,7 +128,10 @@ impl Outbound {
 
     fn declared_length(&self) -> Result<Option<u64>> {
         let headers = self.headers.borrow();
-        let Some(value) = headers.get(CONTENT_LENGTH) else { return Ok(None) };
+        // Looking through a few names is quicker than hashing one.
+        let Some((_, value)) = headers.iter().find(|(name, _)| *name == CONTENT_LENGTH) else {
+            return Ok(None);
+        };
         let length = value.to_str().ok().and_then(|text| text.parse().ok());
         Ok(Some(length.ok_or(HttpError::ContentLengthMismatch)?))
     }

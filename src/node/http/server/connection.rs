@@ -1,19 +1,16 @@
 //! One client's connection, and its requests in turn.
 
 use std::cell::{Cell, RefCell};
-use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::rc::Rc;
-use std::task::{Context, Poll};
+use std::task::Poll;
 
-use hyper::body::{Body, Incoming};
 use hyper::header::HOST;
 use hyper::server::conn::http1;
-use hyper::service::Service;
-use hyper::upgrade::OnUpgrade;
 use hyper::{StatusCode, Version};
 
+use super::clerk::Clerk;
 use super::exchange::ServerExchange;
 use super::farewell::{linger, write_refusal};
 use super::handlers::{UpgradeHandler, print_error};
@@ -22,8 +19,8 @@ use crate::node::http::HttpError;
 use crate::node::http::error::from_hyper;
 use crate::node::http::exchange::Exchange;
 use crate::node::http::incoming::{self, Arrival};
+use crate::node::http::outgoing;
 use crate::node::http::outgoing::flow::Progress;
-use crate::node::http::outgoing::{self, Payload};
 use crate::node::http::socket::Io;
 use crate::node::http::wire::{Endpoint, NEVER, Wire, after};
 use crate::node::net::{Direction, Socket};
@@ -32,36 +29,6 @@ use crate::uv::{self, Loop};
 
 /// An accepted stream, and the same as TCP if it is that.
 pub(super) type Client = (uv::Stream, Option<uv::Tcp>);
-
-/// Where hyper leaves a request, and finds its response.
-#[derive(Default)]
-struct Desk {
-    arrived: RefCell<Option<hyper::Request<Incoming>>>,
-    current: RefCell<Option<Rc<ServerExchange>>>,
-}
-
-/// Both hyper's service and the future that it gives.
-struct Clerk(Rc<Desk>);
-
-impl Service<hyper::Request<Incoming>> for Clerk {
-    type Response = hyper::Response<Payload>;
-    type Error = Infallible;
-    type Future = Clerk;
-
-    fn call(&self, request: hyper::Request<Incoming>) -> Clerk {
-        self.0.arrived.replace(Some(request));
-        Clerk(self.0.clone())
-    }
-}
-
-impl Future for Clerk {
-    type Output = Result<hyper::Response<Payload>, Infallible>;
-
-    fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Self::Output> {
-        let response = self.0.current.borrow().as_ref().and_then(ServerExchange::take_response);
-        response.map_or(Poll::Pending, |response| Poll::Ready(Ok(response)))
-    }
-}
 
 /// What the client is expected to send.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +48,9 @@ pub(super) struct Connection {
     resource: AsyncResource,
     /// That of `listen`. Every request starts in it.
     context: Snapshot,
-    desk: Rc<Desk>,
+    /// A request that hyper has parsed, and that user code has not seen yet.
+    pub(super) arrived: RefCell<Option<Rc<ServerExchange>>>,
+    pub(super) current: RefCell<Option<Rc<ServerExchange>>>,
     hyper: RefCell<Option<http1::Connection<Io, Clerk>>>,
     /// How hyper ended.
     outcome: RefCell<Option<hyper::Result<()>>>,
@@ -91,17 +60,17 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) fn open(lp: &Loop, server: &Rc<Shared>, (stream, tcp): Client, resource: AsyncResource) {
-        let (wire, desk) = (Wire::new(lp, stream), Rc::<Desk>::default());
-        let hyper = server.builder.serve_connection(wire.io(), Clerk(desk.clone()));
+        let wire = Wire::new(lp, stream);
         let connection = Rc::new_cyclic(|connection| Connection {
             server: server.clone(),
             key: server.connections.borrow_mut().insert(connection.clone()),
+            hyper: RefCell::new(Some(server.builder.serve_connection(wire.io(), Clerk(connection.clone())))),
             wire,
             tcp,
             resource,
             context: Snapshot::take(),
-            desk,
-            hyper: RefCell::new(Some(hyper)),
+            arrived: RefCell::new(None),
+            current: RefCell::new(None),
             outcome: RefCell::new(None),
             awaited: Cell::new(Awaited::Head),
             awaited_until: Cell::new(after(lp.now_ms(), server.options.headers_timeout)),
@@ -119,12 +88,12 @@ impl Connection {
     pub(super) fn is_idle(&self) -> bool {
         let bytes_read = self.wire.socket.bytes_read.get();
         bytes_read == 0
-            || self.awaited.get() == Awaited::NextRequest(bytes_read) && self.desk.arrived.borrow().is_none()
+            || self.awaited.get() == Awaited::NextRequest(bytes_read) && self.arrived.borrow().is_none()
     }
 
     /// Makes the request that is under way the last one.
     pub(super) fn stop_keep_alive(self: &Rc<Self>) {
-        if self.desk.current.borrow().is_some()
+        if self.current.borrow().is_some()
             && let Some(hyper) = &mut *self.hyper.borrow_mut()
         {
             Pin::new(hyper).graceful_shutdown();
@@ -138,7 +107,7 @@ impl Connection {
             outgoing::flow::report_soon(exchange.clone(), progress);
         }
         self.retire(exchange);
-        if self.desk.arrived.borrow().is_some() || self.outcome.borrow().is_some() {
+        if self.arrived.borrow().is_some() || self.outcome.borrow().is_some() {
             self.wire.news.set(true);
         }
         self.arrange_next_turn();
@@ -177,42 +146,41 @@ impl Connection {
 
     /// Makes way for the next request, if this one is over.
     fn retire(&self, exchange: &ServerExchange) {
-        if exchange.is_over() && self.desk.current.take().is_some() {
+        if exchange.is_over() && self.current.take().is_some() {
             self.expect(Awaited::NextRequest(self.wire.socket.bytes_read.get()));
         }
     }
 
-    fn begin(self: &Rc<Self>, request: hyper::Request<Incoming>) {
-        let (head, body) = request.into_parts();
+    fn begin(self: &Rc<Self>, exchange: Rc<ServerExchange>) {
         let limit = self.server.options.max_body_size;
-        if head.version == Version::HTTP_11 && !head.headers.contains_key(HOST) {
+        if exchange.version == Version::HTTP_11 && !exchange.headers.keys().any(|name| name == HOST) {
             return self
                 .refuse(StatusCode::BAD_REQUEST, HttpError::Malformed("no host header".into()).into());
         }
-        if body.size_hint().lower() > limit {
+        if exchange.inbound.announced_length() > limit {
             return self.refuse(StatusCode::PAYLOAD_TOO_LARGE, HttpError::BodyTooLarge(limit).into());
         }
         let trigger = self.resource.async_id();
         let resource = self.context.run(|| AsyncResource::triggered_by("HTTPINCOMINGMESSAGE", trigger));
-        let may_upgrade = head.extensions.get::<OnUpgrade>().is_some() && body.is_end_stream();
-        let exchange = ServerExchange::new(self, head, resource);
-        exchange.inbound.begin(body);
-        if may_upgrade && let Some(listener) = { self.server.handlers.on_upgrade.borrow().clone() } {
+        exchange.resource.get_or_init(|| resource);
+        if exchange.may_upgrade
+            && let Some(listener) = { self.server.handlers.on_upgrade.borrow().clone() }
+        {
             return self.hand_over(&exchange, &*listener);
         }
-        self.desk.current.replace(Some(exchange.clone()));
+        self.current.replace(Some(exchange.clone()));
         if self.server.is_closing.get() {
             self.stop_keep_alive();
         }
         let next = Next::first(Request::new(&exchange), Response::new(&exchange));
         if !exchange.inbound.is_receiving() {
             self.expect(Awaited::Nothing);
-            return exchange.resource.make_callback(|| next.run());
+            return exchange.make_callback(|| next.run());
         }
         self.expect(Awaited::Body);
         self.wire.news.set(true);
         // As in Node, data that came with the head is there before the handler's ticks run.
-        exchange.resource.make_callback(|| {
+        exchange.make_callback(|| {
             next.run();
             self.receive_body(&exchange);
         });
@@ -221,7 +189,7 @@ impl Connection {
     fn hand_over(&self, exchange: &Rc<ServerExchange>, listener: &UpgradeHandler) {
         let read_ahead = self.hyper.take().map(|hyper| hyper.into_parts().read_buf).unwrap_or_default();
         let Some((stream, _)) = self.shut(&HttpError::Aborted.into()) else { return };
-        exchange.resource.make_callback(|| {
+        exchange.make_callback(|| {
             let (req, socket) = (Request::new(exchange), Socket::from_stream(stream, Direction::Both));
             if let Err(error) = listener(req.clone(), socket.clone(), read_ahead) {
                 print_error(&error, &req);
@@ -232,17 +200,17 @@ impl Connection {
     }
 
     fn receive_body(self: &Rc<Self>, exchange: &Rc<ServerExchange>) {
-        let has_successor = self.desk.arrived.borrow().is_some();
+        let has_successor = self.arrived.borrow().is_some();
         let Some(arrival) = exchange.inbound.receive(&self.wire, has_successor) else { return };
         let (shared, limit) = (exchange.clone() as Rc<dyn Exchange>, self.server.options.max_body_size);
         match arrival {
             Arrival::Data(_) if exchange.inbound.received() > limit => {
                 self.refuse(StatusCode::PAYLOAD_TOO_LARGE, HttpError::BodyTooLarge(limit).into());
             }
-            Arrival::Data(chunk) => exchange.resource.make_callback(|| incoming::flow::push(&shared, chunk)),
+            Arrival::Data(chunk) => exchange.make_callback(|| incoming::flow::push(&shared, chunk)),
             Arrival::End => {
                 self.expect(Awaited::Nothing);
-                exchange.resource.make_callback(|| incoming::flow::complete(&shared));
+                exchange.make_callback(|| incoming::flow::complete(&shared));
             }
             Arrival::Failure(error) => match error.downcast_ref() {
                 Some(HttpError::Malformed(_)) => self.refuse(StatusCode::BAD_REQUEST, error),
@@ -262,8 +230,7 @@ impl Connection {
 
     /// Answers in the handler's stead, if that is still possible, and ends the connection.
     fn refuse(self: &Rc<Self>, status: StatusCode, error: Error) {
-        let is_answered =
-            self.desk.current.borrow().as_ref().is_some_and(|current| current.is_answered.get());
+        let is_answered = self.current.borrow().as_ref().is_some_and(|current| current.is_answered.get());
         if !is_answered && !self.wire.socket.is_blocked() {
             write_refusal(self.wire.socket.stream, status, &error);
         }
@@ -296,10 +263,10 @@ impl Connection {
         if self.wire.is_closed() {
             return None;
         }
-        let exchange = self.desk.current.take();
+        let exchange = self.current.take();
         exchange.iter().for_each(|exchange| exchange.outbound.break_off(error));
         self.hyper.take();
-        self.desk.arrived.take();
+        self.arrived.take();
         Some((with_loop(|lp| self.wire.detach(lp)), exchange))
     }
 
@@ -315,18 +282,18 @@ impl Endpoint for Connection {
 
     fn step(self: &Rc<Self>) {
         self.poll();
-        let current = self.desk.current.borrow().clone();
+        let current = self.current.borrow().clone();
         if let Some(exchange) = current {
             if let Some(progress) = self.progress(&exchange) {
                 let shared: Rc<dyn Exchange> = exchange.clone();
-                exchange.resource.make_callback(|| outgoing::flow::report(&shared, progress));
+                exchange.make_callback(|| outgoing::flow::report(&shared, progress));
             }
             self.receive_body(&exchange);
             self.retire(&exchange);
         }
-        let is_free = self.desk.current.borrow().is_none();
-        if let Some(request) = is_free.then(|| self.desk.arrived.take()).flatten() {
-            self.begin(request);
+        let is_free = self.current.borrow().is_none();
+        if let Some(exchange) = is_free.then(|| self.arrived.take()).flatten() {
+            self.begin(exchange);
         }
         if let Awaited::NextRequest(bytes_read) = self.awaited.get()
             && bytes_read != self.wire.socket.bytes_read.get()
@@ -335,8 +302,8 @@ impl Endpoint for Connection {
         }
         // The last of a body may have come with the end, and `end` may follow the last byte of a response.
         let awaits_end = |exchange: &Rc<ServerExchange>| exchange.outbound.lacks_only_end();
-        if !self.wire.news.is_raised()
-            && !self.desk.current.borrow().as_ref().is_some_and(awaits_end)
+        if !self.wire.news.get()
+            && !self.current.borrow().as_ref().is_some_and(awaits_end)
             && let Some(outcome) = self.outcome.take()
         {
             self.conclude(outcome);
@@ -363,7 +330,7 @@ impl Endpoint for Connection {
 /// The run has ended with a request under way.
 impl Drop for Connection {
     fn drop(&mut self) {
-        if let Some(exchange) = self.desk.current.take() {
+        if let Some(exchange) = self.current.take() {
             exchange.inbound.forget();
             exchange.outbound.forget();
         }

@@ -3,8 +3,9 @@
 use std::cell::{Cell, OnceCell};
 use std::rc::{Rc, Weak};
 
+use hyper::body::{Body, Incoming};
 use hyper::header::CONTENT_TYPE;
-use hyper::http::request::Parts;
+use hyper::upgrade::OnUpgrade;
 use hyper::{HeaderMap, Method, StatusCode, Uri, Version};
 
 use super::connection::Connection;
@@ -20,11 +21,13 @@ use crate::node::{AbortController, AbortSignal, AsyncResource, Error, Result, ne
 pub(super) struct ServerExchange {
     pub(super) server: Rc<Shared>,
     connection: Weak<Connection>,
-    pub(super) resource: AsyncResource,
+    /// Made when user code is about to see the request.
+    pub(super) resource: OnceCell<AsyncResource>,
     pub(super) method: Method,
     pub(super) uri: Uri,
     pub(super) version: Version,
     pub(super) headers: HeaderMap,
+    pub(super) may_upgrade: bool,
     pub(super) status: Cell<StatusCode>,
     /// Whether hyper has the head of the response.
     pub(super) is_answered: Cell<bool>,
@@ -34,11 +37,13 @@ pub(super) struct ServerExchange {
 }
 
 impl ServerExchange {
-    pub(super) fn new(connection: &Rc<Connection>, head: Parts, resource: AsyncResource) -> Rc<Self> {
-        let server = connection.server.clone();
-        Rc::new(ServerExchange {
+    #[inline]
+    pub(super) fn new(connection: &Rc<Connection>, request: hyper::Request<Incoming>) -> Rc<Self> {
+        let (server, (head, body)) = (connection.server.clone(), request.into_parts());
+        let exchange = Rc::new(ServerExchange {
             connection: Rc::downgrade(connection),
-            resource,
+            resource: OnceCell::new(),
+            may_upgrade: head.extensions.get::<OnUpgrade>().is_some() && body.is_end_stream(),
             method: head.method,
             uri: head.uri,
             version: head.version,
@@ -49,7 +54,14 @@ impl ServerExchange {
             inbound: Inbound::new(server.options.max_body_size),
             outbound: Outbound::new(server.spare_headers.take()),
             server,
-        })
+        });
+        exchange.inbound.begin(body);
+        exchange
+    }
+
+    #[inline]
+    pub(super) fn make_callback(&self, callback: impl FnOnce()) {
+        self.resource.get().expect("the request has begun").make_callback(callback);
     }
 
     /// The connection, for as long as it serves this request.
@@ -61,15 +73,17 @@ impl ServerExchange {
         self.outbound.is_finished() && !self.inbound.is_receiving()
     }
 
-    /// The response for hyper, once it has begun.
-    pub(super) fn take_response(self: &Rc<Self>) -> Option<hyper::Response<Payload>> {
-        if !self.outbound.has_begun() || self.is_answered.replace(true) {
-            return None;
-        }
+    pub(super) fn has_new_response(&self) -> bool {
+        self.outbound.has_begun() && !self.is_answered.get()
+    }
+
+    #[inline]
+    pub(super) fn take_response(self: &Rc<Self>) -> hyper::Response<Payload> {
+        self.is_answered.set(true);
         let (headers, payload) = Payload::new(self.clone(), false);
         let mut response = hyper::Response::new(payload);
         (*response.status_mut(), *response.headers_mut()) = (self.status.get(), headers);
-        Some(response)
+        response
     }
 
     pub(super) fn signal(&self) -> AbortSignal {

@@ -1,5 +1,6 @@
 //! The server: listening, and closing.
 
+mod clerk;
 mod connection;
 mod exchange;
 mod farewell;
