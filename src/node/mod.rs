@@ -48,7 +48,9 @@ pub use error::{Error, Outcome, Result};
 pub use events::{Emitter, ErrorEmitter, ListenerId};
 pub use immediates::{Immediate, set_immediate};
 pub use observer::{Event, Job, Stage, observe};
-pub use promise::{AggregateError, Await, ChainingCycle, Promise, Resolution, Resolver, await_value};
+pub use promise::{
+    AggregateError, Await, ChainingCycle, Promise, Resolution, Resolver, Settle, Thenable, await_value,
+};
 pub use queues::{next_tick, queue_microtask};
 pub use resource::AsyncResource;
 pub use runtime::{Exit, Runtime, run, run_virtual};

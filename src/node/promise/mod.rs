@@ -7,6 +7,7 @@ mod combinators;
 mod resolver;
 mod settlement;
 mod then;
+mod thenable;
 
 use std::fmt;
 use std::panic::Location;
@@ -19,6 +20,7 @@ pub use self::combinators::AggregateError;
 pub use self::resolver::Resolver;
 use self::settlement::{Core, Node, Source, Status};
 pub(super) use self::settlement::{Reaction, Settler};
+pub use self::thenable::{Settle, Thenable};
 use super::hooks::AsyncId;
 use super::{Error, Result, state};
 
@@ -49,6 +51,8 @@ pub enum Resolution<T: 'static> {
     Reject(Error),
     /// It follows this other promise, which takes two more jobs than a value does.
     Adopt(Promise<T>),
+    /// It follows this thenable, which a job asks for its outcome.
+    Follow(Thenable<T>),
 }
 
 impl<T> From<Result<T>> for Resolution<T> {

@@ -106,6 +106,7 @@ impl<T: Clone> Promise<T> {
             Resolution::Fulfill(value) => self.settle(rt, Ok(value)),
             Resolution::Reject(error) => self.settle_rejected(rt, error),
             Resolution::Adopt(other) => self.adopt(rt, other),
+            Resolution::Follow(thenable) => self.follow(rt, thenable),
         }
     }
 

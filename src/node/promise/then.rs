@@ -113,6 +113,7 @@ impl<T: Clone> Promise<T> {
                 Resolution::Reject(error) => return Resolution::Reject(error),
                 Resolution::Fulfill(value) => Promise::resolve(value),
                 Resolution::Adopt(promise) => promise,
+                Resolution::Follow(thenable) => Promise::resolve_with_thenable(thenable),
             };
             Resolution::Adopt(cleanup.try_then(|_| outcome))
         })
