@@ -39,6 +39,7 @@ impl Precedence {
     fn of(expr: &Expr) -> Self {
         match expr.kind {
             ExprKind::Binary(operator, ..) => Self::around(operator).0,
+            ExprKind::InstanceOf(..) => Self::Comparison,
             ExprKind::Assign(..) | ExprKind::Conditional(..) | ExprKind::Function(_) => Self::Assignment,
             ExprKind::Unary(..) | ExprKind::Await(_) | ExprKind::Update { .. } | ExprKind::Number(_) => {
                 Self::Unary
@@ -88,6 +89,14 @@ pub trait Dialect<'a> {
             ExprKind::Text(text) => self.push(&quoted(text)),
             ExprKind::Template(parts) => self.template(parts),
             ExprKind::List(items) => self.list("[", items, "]"),
+            ExprKind::Spread(list) => self.list("...", [&**list], ""),
+            ExprKind::Standard(function, arguments) => {
+                self.list(&format!("{}(", function.word()), arguments, ")")
+            }
+            ExprKind::InstanceOf(value, class) => {
+                self.expr(value, Precedence::Comparison);
+                self.push(&format!(" instanceof {}", class.word()));
+            }
             ExprKind::Variable(variable) => self.variable(variable),
             ExprKind::Logger(stream) => self.logger(*stream),
             ExprKind::Error(kind, message) => {
@@ -173,6 +182,11 @@ pub trait Dialect<'a> {
         }
         self.push("`");
     }
+}
+
+pub fn parameter_list(mut names: Vec<String>, has_rest: bool) -> String {
+    names.last_mut().filter(|_| has_rest).into_iter().for_each(|rest| rest.insert_str(0, "..."));
+    names.join(", ")
 }
 
 pub fn console_function(stream: Stream) -> &'static str {

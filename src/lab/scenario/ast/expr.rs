@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::{
-    BinaryOperator, ClearKind, Combinator, ErrorKind, Event, FileOperation, Function, Method, Property,
-    Settlement, Span, Stream, UnaryOperator, Variable,
+    BinaryOperator, Class, ClearKind, Combinator, ErrorKind, Event, FileOperation, Function, Method,
+    Property, Settlement, Span, StandardFunction, Stream, UnaryOperator, Variable,
 };
 
 /// Something that has a value.
@@ -48,6 +48,12 @@ pub enum ExprKind {
     Template(Vec<Part>),
     /// `[a, b]`
     List(Vec<Expr>),
+    /// `...list`. It stands only among the items of an array and among arguments that are passed on.
+    Spread(Box<Expr>),
+    /// `Math.floor(arguments)`
+    Standard(StandardFunction, Vec<Expr>),
+    /// `value instanceof Class`
+    InstanceOf(Box<Expr>, Class),
     /// The value of a name.
     Variable(Variable),
     /// `(parameters) => { … }`
@@ -83,7 +89,7 @@ pub enum ExprKind {
     Property(Box<Expr>, Property),
     /// `target.method(arguments)`
     Method {
-        /// A handle or an array.
+        /// What it is called on.
         target: Box<Expr>,
         /// `?.`: does nothing if the target is `undefined` or `null`.
         optional: bool,
@@ -154,6 +160,8 @@ pub enum Action {
     Clear(ClearKind, Expr),
     /// `new Promise(executor)`
     NewPromise(Expr),
+    /// `{ then: function }`
+    Thenable(Expr),
     /// `resolve P` and `reject P`: settles the latest `promise name=P`.
     Settle(Settlement, Variable, Expr),
     /// `Promise.resolve(value)` or `Promise.reject(value)`

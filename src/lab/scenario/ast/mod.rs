@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 pub use expr::{Action, Expr, ExprKind, Io, Link, LinkKind, Part, Queue};
 pub use words::{
-    BinaryOperator, ClearKind, Combinator, DeclarationKind, ErrorKind, Event, FileOperation, Method,
-    Property, Settlement, Stream, UnaryOperator, VisitRule,
+    BinaryOperator, Class, ClearKind, Combinator, DeclarationKind, ErrorKind, Event, FileOperation, Method,
+    Property, Settlement, StandardFunction, Stream, UnaryOperator, VisitRule,
 };
 
 use super::Span;
@@ -189,6 +189,8 @@ impl Block {
 pub struct Function {
     /// Missing arguments are `undefined`. A handler or listener with none sees `{value}` or `{reason}`.
     pub parameters: Vec<Variable>,
+    /// Whether the last parameter is `...rest`, an array of the remaining arguments.
+    pub has_rest: bool,
     /// Whether it returns a promise and may `await`.
     pub is_async: bool,
     /// Its statements.
@@ -202,7 +204,7 @@ pub struct Function {
 impl Function {
     /// A nameless function that is not async.
     pub fn new(parameters: Vec<Variable>, body: Block, span: Span) -> Self {
-        Self { parameters, is_async: false, body, span, name: None }
+        Self { parameters, has_rest: false, is_async: false, body, span, name: None }
     }
 }
 

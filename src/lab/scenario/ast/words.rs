@@ -116,7 +116,7 @@ words! {
 }
 
 words! {
-    /// What can be called on a handle and on an array.
+    /// What can be called on a handle, an array, a string and a function.
     Method {
         Ref = "ref",
         Unref = "unref",
@@ -127,6 +127,47 @@ words! {
         Join = "join",
         ForEach = "forEach",
         Map = "map",
+        Filter = "filter",
+        Reduce = "reduce",
+        Pop = "pop",
+        Slice = "slice",
+        Includes = "includes",
+        StartsWith = "startsWith",
+        ToUpperCase = "toUpperCase",
+        Repeat = "repeat",
+        ToString = "toString",
+        Bind = "bind",
+    }
+}
+
+words! {
+    /// The functions of JavaScript's library that puzzles format their output with.
+    StandardFunction {
+        Text = "String",
+        Number = "Number",
+        IsArray = "Array.isArray",
+        Stringify = "JSON.stringify",
+        Floor = "Math.floor",
+        Ceil = "Math.ceil",
+        Round = "Math.round",
+        Abs = "Math.abs",
+        Min = "Math.min",
+        Max = "Math.max",
+        Pow = "Math.pow",
+    }
+}
+
+words! {
+    /// What `instanceof` can test for.
+    Class {
+        Error = "Error",
+        TypeError = "TypeError",
+        RangeError = "RangeError",
+        ReferenceError = "ReferenceError",
+        SyntaxError = "SyntaxError",
+        AggregateError = "AggregateError",
+        Promise = "Promise",
+        Array = "Array",
     }
 }
 

@@ -30,6 +30,8 @@ impl Checker<'_> {
                 self.names.bindings.uses.arrays = true;
                 self.all(items);
             }
+            ExprKind::Standard(_, arguments) => self.all(arguments),
+            ExprKind::Spread(operand) | ExprKind::InstanceOf(operand, _) => self.expr(operand),
             ExprKind::Variable(variable) => _ = self.read(variable, None),
             ExprKind::Function(function) => self.function(function, None),
             ExprKind::Error(_, operand) | ExprKind::Unary(_, operand) | ExprKind::Property(operand, _) => {
@@ -163,6 +165,7 @@ impl Checker<'_> {
             | Action::Exit(operand)
             | Action::SetExitCode(operand)
             | Action::NewPromise(operand)
+            | Action::Thenable(operand)
             | Action::NextImmediate(operand)
             | Action::IoPromise(Io::Slow(operand)) => self.expr(operand),
             Action::IoPromise(Io::File(_)) => {}

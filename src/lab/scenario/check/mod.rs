@@ -97,7 +97,8 @@ impl<'a> Checker<'a> {
     }
 
     fn function(&mut self, function: &mut Arc<Function>, implicit: Option<BindingKind>) {
-        let Function { parameters, is_async, body, .. } = Arc::make_mut(function);
+        let Function { parameters, has_rest, is_async, body, .. } = Arc::make_mut(function);
+        self.names.bindings.uses.arrays |= *has_rest;
         let function_depth = self.names.depth() + 1;
         let place = Place { can_await: *is_async, can_return: true, in_loop: false, function_depth };
         let outer = mem::replace(&mut self.place, place);
@@ -217,12 +218,8 @@ impl<'a> Checker<'a> {
             StatementKind::Loop { variables, condition, next, body } => {
                 self.names.open();
                 variables.iter_mut().for_each(|(variable, _)| _ = self.declare(variable, BindingKind::Let));
-                variables
-                    .iter_mut()
-                    .map(|(_, value)| value)
-                    .chain([condition])
-                    .chain(next)
-                    .for_each(|e| self.expr(e));
+                variables.iter_mut().for_each(|(variable, value)| self.assigned(variable, value));
+                [condition].into_iter().chain(next).for_each(|expr| self.expr(expr));
                 self.loop_body(body, Given::Nothing);
                 self.names.close();
             }

@@ -31,6 +31,7 @@ fn operands(action: &Action) -> impl Iterator<Item = &Expr> {
         | Action::SetExitCode(only)
         | Action::Clear(_, only)
         | Action::NewPromise(only)
+        | Action::Thenable(only)
         | Action::Settle(_, _, only)
         | Action::Settled(_, only)
         | Action::NextImmediate(only)

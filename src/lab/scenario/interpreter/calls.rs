@@ -38,7 +38,20 @@ impl Machine {
                 resolver.resolve_with(resolution(Ok(first())))
             }
             Callable::Settler(Settlement::Reject, resolver) => resolver.reject(first().into_thrown()),
+            Callable::Answer(settlement, settle) => {
+                let outcome =
+                    if *settlement == Settlement::Resolve { Ok(first()) } else { Err(first().into_thrown()) };
+                if let Some(settle) = settle.take() {
+                    settle(resolution(outcome));
+                }
+            }
             Callable::Logger(stream) => self.log(*stream, arguments),
+            Callable::Bound(cells) => {
+                self.spend(cells.len());
+                let all = [&cells.to_vec()[..], arguments].concat();
+                let Value::Function(function) = &all[0] else { unreachable!("only functions are bound") };
+                return self.deeper(|| self.call(function, &all[1..]));
+            }
         }
         Ok(Value::Undefined)
     }
@@ -51,6 +64,8 @@ impl Machine {
     ) -> node::Result<Value> {
         self.spend_on(Work::Call, function.span);
         self.show_step(Step::Call(function.span));
+        let gathered = function.has_rest.then(|| gather_rest(arguments, function.parameters.len() - 1));
+        let arguments = gathered.as_deref().unwrap_or(arguments);
         let result = if function.is_async {
             let (machine, function, scope, arguments) =
                 (self.clone(), function.clone(), scope.clone(), arguments.to_vec());
@@ -98,6 +113,12 @@ impl Machine {
             other => self.unsupported(&format!("{} in place of a callback", other.description())),
         }
     }
+}
+
+/// The first `count` arguments, and then an array of the others.
+fn gather_rest(arguments: &[Value], count: usize) -> Vec<Value> {
+    let named = (0..count).map(|index| arguments.get(index).cloned().unwrap_or_default());
+    named.chain([Value::list(arguments.get(count..).unwrap_or_default().to_vec())]).collect()
 }
 
 /// A function that waits in the runtime.

@@ -95,6 +95,10 @@ impl Cells {
         self.0.values.borrow_mut().push(value);
     }
 
+    pub fn pop(&self) -> Value {
+        self.0.values.borrow_mut().pop().unwrap_or_default()
+    }
+
     pub fn shift(&self) -> Value {
         if self.len() == 0 { Value::Undefined } else { self.0.values.borrow_mut().remove(0) }
     }

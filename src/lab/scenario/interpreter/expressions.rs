@@ -52,7 +52,16 @@ impl Machine {
         for expr in list {
             // The first two come with the statement.
             self.spend(usize::from(values.len() >= 2));
-            values.push(self.evaluate(expr, scope).await?);
+            match &expr.kind {
+                ExprKind::Spread(list) => match self.evaluate(list, scope).await? {
+                    Value::List(items) => {
+                        self.spend(items.len());
+                        values.extend(items.to_vec());
+                    }
+                    other => self.unsupported(&format!("taking the items of {}", other.description())),
+                },
+                _ => values.push(self.evaluate(expr, scope).await?),
+            }
         }
         Ok(values)
     }
@@ -66,6 +75,12 @@ impl Machine {
                 Value::Undefined => Value::Error(ErrorObject::new(*kind, "").into()),
                 message => Value::Error(ErrorObject::new(*kind, self.to_text(&message)).into()),
             },
+            ExprKind::Standard(function, arguments) => {
+                self.standard(*function, &self.evaluate_all(arguments, scope).await?)
+            }
+            ExprKind::InstanceOf(value, class) => {
+                Value::Bool(self.is_instance(&evaluate(value).await?, *class))
+            }
             ExprKind::Unary(operator, operand) => self.unary(*operator, &evaluate(operand).await?),
             ExprKind::Binary(operator, left, right) => match evaluate(left).await? {
                 left if short_circuits(*operator, &left) => left,
@@ -114,6 +129,7 @@ impl Machine {
         let ticket = self.ticket(Work::PromiseJob);
         let outcome = match awaited {
             Value::Promise(promise) => promise.into_future(),
+            thenable @ Value::Thenable(_) => thenable.into_promise().into_future(),
             value => await_value(value),
         }
         .await;

@@ -1,4 +1,4 @@
-//! Formats values as `console.log` does in Node. An error is shown without its stack.
+//! Formats values as `console.log` does in Node. What cannot be shown exactly stops the run.
 
 use std::fmt::Write;
 
@@ -8,6 +8,7 @@ use super::cells::Cells;
 use super::machine::Machine;
 use super::members::status;
 use super::value::{Callable, ErrorObject, Value};
+use crate::lab::scenario::Mistake;
 use crate::lab::scenario::ast::{Settlement, Stream};
 use crate::lab::scenario::inline::number_literal;
 
@@ -21,10 +22,18 @@ impl Machine {
     pub fn log(&self, stream: Stream, values: &[Value]) {
         match values {
             [Value::Text(text)] => self.print(text, stream, self.place.get()),
-            _ => self.print(&self.format(values), stream, self.place.get()),
+            _ => self.print(&Formatter { machine: self, stream }.format(values), stream, self.place.get()),
         }
     }
+}
 
+struct Formatter<'a> {
+    machine: &'a Machine,
+    /// Standard error is not part of a scenario's output, so an error may go there without its stack.
+    stream: Stream,
+}
+
+impl Formatter<'_> {
     fn format(&self, values: &[Value]) -> String {
         let (mut text, mut rest) = (String::new(), values.iter());
         match rest.next() {
@@ -35,8 +44,8 @@ impl Machine {
         for value in rest {
             text.push(' ');
             match value {
-                Value::Text(more) => self.append(&mut text, more),
-                other => self.append(&mut text, &self.inspect(other, &[])),
+                Value::Text(more) => self.machine.append(&mut text, more),
+                other => self.machine.append(&mut text, &self.inspect(other, &[])),
             }
         }
         text
@@ -45,53 +54,62 @@ impl Machine {
     /// Puts values in the place of `%s` and its relatives.
     fn fill_in(&self, mut format: &str, values: &mut std::slice::Iter<Value>, text: &mut String) {
         while let Some((before, after)) = format.split_once('%') {
-            self.append(text, before);
+            self.machine.append(text, before);
             let Some(letter) = after.chars().next() else { return text.push('%') };
             format = &after[letter.len_utf8()..];
             match if "sdifcoOj".contains(letter) { values.next() } else { None } {
-                Some(value) => self.append(text, &self.placeholder(letter, value)),
+                Some(value) => self.machine.append(text, &self.placeholder(letter, value)),
                 None if letter == '%' => text.push('%'),
                 None => text.extend(['%', letter]),
             }
         }
-        self.append(text, format);
+        self.machine.append(text, format);
     }
 
     fn placeholder(&self, letter: char, value: &Value) -> String {
         match (letter, value) {
             ('c', _) => String::new(),
             ('s', Value::Text(text)) => text.to_string(),
-            ('d', _) => number_literal(self.to_number(value)),
+            ('d', _) => number_literal(self.machine.to_number(value)),
             ('i', Value::Number(number)) if (1.0..1e21).contains(&number.abs()) => {
                 number_literal(number.trunc())
             }
             ('i' | 'f', Value::Number(number)) if *number == 0.0 => "0".to_owned(),
             ('f', Value::Number(_)) | ('O', _) => self.inspect(value, &[]),
             ('s' | 'o', _) if !value.is_object() => self.inspect(value, &[]),
-            _ => self.unsupported(&format!("`%{letter}` with {}", value.description())),
+            _ => self.machine.unsupported(&format!("`%{letter}` with {}", value.description())),
         }
     }
 
     /// `around` are the values that `value` stands in.
     fn inspect(&self, value: &Value, around: &[&Value]) -> String {
-        self.spend(1);
+        self.machine.spend(1);
         let (indent, is_too_deep) = (2 * around.len(), around.len() >= DEPTH);
         let inner = |item: &Value| self.inspect(item, &[around, &[value]].concat());
-        if value.is_object() && around.iter().any(|outer| self.is_same(outer, value)) {
-            self.unsupported("printing a value that contains itself");
+        if value.is_object() && around.iter().any(|outer| self.machine.is_same(outer, value)) {
+            self.machine.unsupported("printing a value that contains itself");
         }
         match value {
             Value::Text(text) if text.len() > LONGEST_TEXT => {
-                self.unsupported("printing so long a string inside another value")
+                self.machine.unsupported("printing so long a string inside another value")
             }
             Value::Text(text) => {
-                self.spend_on_text(text.len());
+                self.machine.spend_on_text(text.len());
                 quote_lines(text, indent)
             }
             Value::Number(number) => number_literal(*number),
+            Value::Error(_) if self.stream == Stream::Stdout => {
+                let mistake = Mistake::new(
+                    "Node prints an error with its stack, which a scenario does not have",
+                    self.machine.place.get(),
+                );
+                self.machine.refuse(
+                    mistake.help("print `error.message` or `String(error)`, or print to standard error"),
+                )
+            }
             Value::Error(error) if around.is_empty() => ErrorObject::of(error).headline(),
             Value::Error(error) => format!("[{}]", ErrorObject::of(error).headline()),
-            Value::Function(callable) => function_label(callable),
+            Value::Function(callable) if let Some(label) = function_label(callable) => label,
             Value::List(items) if items.len() == 0 => "[]".to_owned(),
             Value::List(_) if is_too_deep => "[Array]".to_owned(),
             Value::Entry(..) if is_too_deep => "[Object]".to_owned(),
@@ -111,22 +129,22 @@ impl Machine {
                 };
                 enclose("Promise {", &[state], "}", indent)
             }
-            _ if value.is_object() => self.unsupported(&format!("printing {}", value.description())),
-            _ => self.to_text(value).to_string(),
+            _ if value.is_object() => self.machine.unsupported(&format!("printing {}", value.description())),
+            _ => self.machine.to_text(value).to_string(),
         }
     }
 }
 
-fn function_label(callable: &Callable) -> String {
+fn function_label(callable: &Callable) -> Option<String> {
     let (kind, name) = match callable {
         Callable::Closure(function, _) => {
             (if function.is_async { "AsyncFunction" } else { "Function" }, function.name.as_deref())
         }
-        Callable::Settler(..) => ("Function", None),
-        Callable::Logger(Stream::Stdout) => ("Function", Some("log")),
-        Callable::Logger(Stream::Stderr) => ("Function", Some("error")),
+        Callable::Settler(..) | Callable::Answer(..) => ("Function", None),
+        // A logger also stands for `console.info` and `console.warn`.
+        Callable::Logger(_) | Callable::Bound(_) => return None,
     };
-    name.map_or_else(|| format!("[{kind} (anonymous)]"), |name| format!("[{kind}: {name}]"))
+    Some(name.map_or_else(|| format!("[{kind} (anonymous)]"), |name| format!("[{kind}: {name}]")))
 }
 
 /// JavaScript's `length`, by which Node decides what fits.

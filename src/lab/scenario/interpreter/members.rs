@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use super::cells::Cells;
 use super::machine::Machine;
-use super::value::{ErrorObject, Value};
+use super::value::{Callable, ErrorObject, Value};
 use crate::lab::scenario::ast::{ErrorKind, Method, Property, Settlement};
 use crate::node::{self, AggregateError};
 
@@ -75,35 +76,16 @@ impl Machine {
             (Value::Immediate(immediate), Method::Ref) => _ = immediate.ref_(),
             (Value::Immediate(immediate), Method::Unref) => _ = immediate.unref(),
             (Value::Immediate(immediate), Method::HasRef) => return Ok(Value::Bool(immediate.has_ref())),
-            (Value::List(items), Method::Push) => {
-                arguments.into_iter().for_each(|item| items.push(item));
-                return Ok(Value::Number(items.len() as f64));
+            (Value::Function(_), Method::Bind) => {
+                let cells = Cells::new([target].into_iter().chain(arguments.into_iter().skip(1)).collect());
+                return Ok(Value::function(Callable::Bound(cells)));
             }
-            (Value::List(items), Method::Shift) => {
-                self.spend(items.len() / 64);
-                return Ok(items.shift());
+            (_, Method::ToString) if arguments.is_empty() => return Ok(Value::Text(self.to_text(&target))),
+            (Value::List(items), _) if let Some(result) = self.list_method(items, method, &arguments) => {
+                return result;
             }
-            (Value::List(items), Method::Join) => {
-                let separator = arguments.first().filter(|separator| !matches!(separator, Value::Undefined));
-                let separator = separator.map_or(",".into(), |separator| self.to_text(separator));
-                return Ok(Value::text(&self.join_plainly(items, &separator)));
-            }
-            (Value::List(items), Method::ForEach | Method::Map)
-                if let [Value::Function(callback), ..] = &arguments[..] =>
-            {
-                let mut results = Vec::new();
-                for index in 0..items.len() {
-                    if index >= items.len() {
-                        self.unsupported("shortening an array while going through it");
-                    }
-                    results.push(
-                        self.call(
-                            callback,
-                            &[items.get(index), Value::Number(index as f64), target.clone()],
-                        )?,
-                    );
-                }
-                return Ok(if method == Method::Map { Value::list(results) } else { Value::Undefined });
+            (Value::Text(text), _) if let Some(result) = self.text_method(text, method, &arguments) => {
+                return Ok(result);
             }
             _ => self.unsupported(&format!("this `.{}()` of {}", method.word(), target.description())),
         }

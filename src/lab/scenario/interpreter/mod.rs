@@ -4,6 +4,7 @@ mod actions;
 mod budget;
 mod calls;
 mod cells;
+mod collections;
 mod conversions;
 mod expressions;
 mod hooks;
@@ -13,6 +14,7 @@ mod members;
 mod operators;
 mod process;
 mod promises;
+mod standard;
 mod statements;
 mod value;
 

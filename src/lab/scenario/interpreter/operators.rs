@@ -96,6 +96,7 @@ impl Machine {
             (Value::Error(left), Value::Error(right)) => left.is_same(right),
             (Value::Promise(left), Value::Promise(right)) => left.is_same(right),
             (Value::Timer(left), Value::Timer(right)) => Rc::ptr_eq(left, right),
+            (Value::Thenable(left), Value::Thenable(right)) => Rc::ptr_eq(left, right),
             (Value::Immediate(left), Value::Immediate(right)) => left == right,
             (Value::Function(left), Value::Function(right)) => match (&**left, &**right) {
                 (Callable::Logger(left), Callable::Logger(right)) => left == right,

@@ -1,5 +1,6 @@
 //! Makes and chains promises.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use super::Step;
@@ -8,12 +9,12 @@ use super::budget::Work;
 use super::cells::{Cells, Scope};
 use super::machine::Machine;
 use super::members::require_target;
-use super::value::{Callable, Value, resolution};
+use super::value::{Callable, Thenable, Value, resolution};
 use crate::lab::scenario::Span;
 use crate::lab::scenario::ast::{
     Action, Combinator, Expr, FileOperation, Io, Link, LinkKind, Settlement, Variable,
 };
-use crate::node::{self, Promise};
+use crate::node::{self, Promise, Resolution};
 
 impl Machine {
     /// Does one of the actions that make a promise.
@@ -21,6 +22,12 @@ impl Machine {
         let first = operands.take();
         Value::Promise(match action {
             Action::NewPromise(_) => return self.new_promise(&first, |_| {}),
+            Action::Thenable(_) => match first {
+                Value::Function(then) => {
+                    return Value::Thenable(Rc::new(Thenable { machine: Rc::downgrade(self), then }));
+                }
+                _ => self.unsupported("a thenable without a function"),
+            },
             Action::Settled(Settlement::Resolve, _) => first.into_promise(),
             Action::Settled(Settlement::Reject, _) => Promise::reject(first.into_thrown()),
             Action::Combine(combinator, _) => self.combine(*combinator, &first),
@@ -150,6 +157,23 @@ impl Machine {
                 (Err(error), _, Some(handler)) => machine.call(&handler, &[Value::caught(error)]),
                 (unhandled, ..) => unhandled,
             })
+        })
+    }
+}
+
+impl Thenable {
+    pub fn to_follow(&self) -> node::Thenable<Value> {
+        let (ticket, then) =
+            (self.machine.upgrade().expect("it is running").ticket(Work::PromiseJob), self.then.clone());
+        node::Thenable::new(move |settle| {
+            let settle = Rc::new(Cell::new(Some(settle)));
+            let answer = |settlement| Value::function(Callable::Answer(settlement, settle.clone()));
+            let outcome = ticket.redeem().call(&then, &[Settlement::Resolve, Settlement::Reject].map(answer));
+            if let Err(error) = outcome
+                && let Some(settle) = settle.take()
+            {
+                settle(Resolution::Reject(error));
+            }
         })
     }
 }

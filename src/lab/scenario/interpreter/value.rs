@@ -1,15 +1,16 @@
 //! The values of a running scenario.
 
 use std::cell::Cell;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::{error, fmt};
 
 use super::cells::{Cells, Scope};
+use super::machine::Machine;
 use crate::lab::scenario::ast::{ErrorKind, Function, Settlement, Stream};
 use crate::lab::scenario::inline::number_text;
 use crate::node::{
-    self, AggregateError, ChainingCycle, Immediate, Promise, Resolution, Resolver, Timeout, Timer,
+    self, AggregateError, ChainingCycle, Immediate, Promise, Resolution, Resolver, Settle, Timeout, Timer,
 };
 
 #[derive(Clone, Default)]
@@ -30,6 +31,7 @@ pub enum Value {
     Timer(Rc<TimerHandle>),
     Immediate(Immediate),
     Function(Rc<Callable>),
+    Thenable(Rc<Thenable>),
     /// An object of Node's that the notation knows only by this description.
     Opaque(&'static &'static str),
 }
@@ -37,7 +39,17 @@ pub enum Value {
 pub enum Callable {
     Closure(Arc<Function>, Scope),
     Settler(Settlement, Resolver<Value>),
+    /// What a thenable's `then` is given. The two share one use.
+    Answer(Settlement, Rc<Cell<Option<Settle<Value>>>>),
     Logger(Stream),
+    /// A function, and then the arguments that it is bound to.
+    Bound(Cells),
+}
+
+/// `{ then }`
+pub struct Thenable {
+    pub machine: Weak<Machine>,
+    pub then: Rc<Callable>,
 }
 
 pub struct TimerHandle {
@@ -107,6 +119,7 @@ impl Value {
             Self::Timer(_) => "a timer",
             Self::Immediate(_) => "an immediate",
             Self::Function(_) => "a function",
+            Self::Thenable(_) => "a thenable",
             Self::Opaque(description) => description,
         }
     }
@@ -131,6 +144,7 @@ impl Value {
     pub fn into_promise(self) -> Promise<Self> {
         match self {
             Self::Promise(promise) => promise,
+            Self::Thenable(thenable) => Promise::resolve_with_thenable(thenable.to_follow()),
             value => Promise::resolve(value),
         }
     }
@@ -151,6 +165,7 @@ impl Value {
 pub fn resolution(result: node::Result<Value>) -> Resolution<Value> {
     match result {
         Ok(Value::Promise(promise)) => Resolution::Adopt(promise),
+        Ok(Value::Thenable(thenable)) => Resolution::Follow(thenable.to_follow()),
         other => other.into(),
     }
 }

@@ -109,6 +109,10 @@ impl<'a> Writer<'a> {
                 self.callback("new Promise(", executor);
                 self.push(")");
             }
+            Action::Thenable(then) => {
+                self.callback("({ then: ", then);
+                self.push(" })");
+            }
             Action::Settle(settlement, promise, operand) => {
                 let call = if self.bindings[promise.binding()].is_local_to_executor() { "(" } else { "?.(" };
                 self.last_operands(&(self.names.settler(promise.binding(), *settlement) + call), &[operand]);

@@ -93,7 +93,8 @@ impl Helper {
         }
     }
 
-    pub(super) fn needs(self) -> &'static [Self] {
+    /// The helpers that its code uses.
+    pub fn needs(self) -> &'static [Self] {
         match self {
             Self::Storage => &[Self::AsyncHooks],
             Self::Print => &[Self::Fs],

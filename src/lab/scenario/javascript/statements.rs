@@ -5,7 +5,7 @@ use crate::lab::scenario::ast::{
     Action, Block, Expr, ExprKind, Function, Statement, StatementKind, VisitRule,
 };
 use crate::lab::scenario::check::{BindingId, BindingKind};
-use crate::lab::scenario::inline::{Dialect, Precedence};
+use crate::lab::scenario::inline::{Dialect, Precedence, parameter_list};
 
 /// What becomes of the value that a function returns.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,7 +49,7 @@ impl Writer<'_> {
                 self.push(&format!(
                     "{head} {}({}) ",
                     self.names.of(name.binding()),
-                    self.parameters(&function.body)
+                    self.parameters(&function.body, function.has_rest)
                 ));
                 self.block(&function.body);
             }
@@ -103,7 +103,7 @@ impl Writer<'_> {
             StatementKind::Try { body, catch, finally } => {
                 self.clause("try ", Some(body));
                 if let Some(catch) = catch {
-                    let parameter = self.parameters(&catch.body);
+                    let parameter = self.parameters(&catch.body, false);
                     let head = if parameter.is_empty() {
                         " catch ".to_owned()
                     } else {
@@ -152,10 +152,13 @@ impl Writer<'_> {
     }
 
     /// Leaves out a `{value}` or `{reason}` that nothing reads.
-    fn parameters(&self, body: &Block) -> String {
+    fn parameters(&self, body: &Block, has_rest: bool) -> String {
         let is_needed =
             |&&id: &&BindingId| self.bindings[id].kind == BindingKind::Parameter || self.bindings[id].is_read;
-        body.layout.given.iter().filter(is_needed).map(|&id| self.names.of(id)).collect::<Vec<_>>().join(", ")
+        parameter_list(
+            body.layout.given.iter().filter(is_needed).map(|&id| self.names.of(id)).collect(),
+            has_rest,
+        )
     }
 
     pub(super) fn arrow(&mut self, function: &Function, outcome: Outcome) {
@@ -163,7 +166,7 @@ impl Writer<'_> {
         self.push(&format!(
             "{}({}) => ",
             if function.is_async { "async " } else { "" },
-            self.parameters(&function.body)
+            self.parameters(&function.body, function.has_rest)
         ));
         let [only] = &function.body.statements[..] else { return self.block(&function.body) };
         // Without braces an arrow returns its expression, which must make no difference.

@@ -80,6 +80,7 @@ impl<'a> Reader<'a> {
             "exit" => Action::Exit(self.exit_code(arguments)?),
             "exit-code" => Action::SetExitCode(self.exit_code(arguments)?),
             "promise" => Action::NewPromise(self.callback(arguments)?),
+            "thenable" => Action::Thenable(self.callback(arguments)?),
             "resolve" => Action::Settle(
                 Settlement::Resolve,
                 arguments.variable("a name")?,

@@ -6,7 +6,8 @@ use super::tokens::{Token, Tokens};
 use super::{Reader, Reading, mistake};
 use crate::lab::scenario::Span;
 use crate::lab::scenario::ast::{
-    BinaryOperator, ErrorKind, Expr, ExprKind, Method, Part, Property, Stream, UnaryOperator, Variable,
+    BinaryOperator, Class, ErrorKind, Expr, ExprKind, Method, Part, Property, StandardFunction, Stream,
+    UnaryOperator, Variable,
 };
 use crate::lab::scenario::inline::Precedence;
 
@@ -76,7 +77,7 @@ impl Parser<'_, '_, '_> {
 
     fn operand_and_operators(&mut self, least: Precedence) -> Reading<Expr> {
         let mut expr = self.operand()?;
-        while let Token::Symbol(symbol) = self.tokens.peek()
+        while let Token::Symbol(symbol) | Token::Word(symbol) = self.tokens.peek()
             && precedence(symbol).is_some_and(|precedence| precedence >= least)
         {
             self.tokens.next();
@@ -101,6 +102,12 @@ impl Parser<'_, '_, '_> {
             "?." if self.tokens.eat("(") => {
                 ExprKind::Call { callee: left, optional: true, arguments: self.closed_by(")")? }
             }
+            "instanceof" => match self.tokens.next() {
+                Token::Word(name) if let Some(class) = Class::from_word(name) => {
+                    ExprKind::InstanceOf(left, class)
+                }
+                _ => return self.fail(&format!("`instanceof` tests for {}", Class::WORDS.join(", "))),
+            },
             "." | "?." => self.member(left, symbol == "?.")?,
             "[" => {
                 let index = self.boxed(Precedence::Comma)?;
@@ -153,7 +160,10 @@ impl Parser<'_, '_, '_> {
     fn items(&mut self, closer: Token) -> Reading<Vec<Expr>> {
         let mut items = Vec::new();
         while self.tokens.peek() != closer {
-            items.push(self.expression(Precedence::Assignment)?);
+            items.push(match self.tokens.eat("...") {
+                true => Expr::new(ExprKind::Spread(self.boxed(Precedence::Assignment)?), self.span),
+                false => self.expression(Precedence::Assignment)?,
+            });
             if !self.tokens.eat(",") {
                 break;
             }
@@ -222,15 +232,27 @@ impl Parser<'_, '_, '_> {
                     self.expect("(")?;
                     let mut arguments = self.closed_by(")")?;
                     let message = arguments.pop().unwrap_or(Expr::new(ExprKind::Undefined, self.span));
-                    if !arguments.is_empty() {
+                    if !arguments.is_empty() || matches!(message.kind, ExprKind::Spread(_)) {
                         return self.fail("an error takes only a message");
                     }
                     ExprKind::Error(kind, Box::new(message))
                 }
                 _ => return self.fail("`new` makes only errors"),
             },
+            _ if let Some(function) = self.standard_function(word) => {
+                ExprKind::Standard(function, self.closed_by(")")?)
+            }
             name => ExprKind::Variable(Variable::new(name, self.span)),
         })
+    }
+
+    /// Takes the rest of `Math.floor(` after its first word.
+    fn standard_function(&mut self, first_word: &str) -> Option<StandardFunction> {
+        let (name, rest) = StandardFunction::WORDS.iter().find_map(|name| {
+            Some((name, self.tokens.rest.strip_prefix(name.strip_prefix(first_word)?)?.strip_prefix('(')?))
+        })?;
+        self.tokens.rest = rest;
+        StandardFunction::from_word(name)
     }
 
     fn text_until(&mut self, quote: char) -> Reading<(String, bool)> {
@@ -255,6 +277,7 @@ impl Parser<'_, '_, '_> {
 fn precedence(symbol: &str) -> Option<Precedence> {
     match symbol {
         "(" | "[" | "." | "?." | "++" | "--" => Some(Precedence::Postfix),
+        "instanceof" => Some(Precedence::Comparison),
         "?" | "=" | "+=" | "-=" | "*=" | "/=" | "%=" => Some(Precedence::Assignment),
         _ => BinaryOperator::from_word(symbol).map(|operator| Precedence::around(operator).0),
     }

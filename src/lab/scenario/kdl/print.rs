@@ -7,7 +7,7 @@ use crate::lab::scenario::Mode;
 use crate::lab::scenario::ast::{
     Block, ErrorKind, Expr, ExprKind, Function, Link, Statement, StatementKind, Variable,
 };
-use crate::lab::scenario::inline::{Dialect, Precedence, escaped, number_literal};
+use crate::lab::scenario::inline::{Dialect, Precedence, escaped, number_literal, parameter_list};
 
 pub fn print(mode: Mode, statements: &[Statement]) -> String {
     let mut printer =
@@ -111,8 +111,9 @@ impl<'a> Head<'a> {
     }
 
     pub fn function(self, function: &'a Function) -> Self {
-        let names: Vec<&str> = function.parameters.iter().map(|parameter| &*parameter.name).collect();
-        let head = if names.is_empty() { self } else { self.entry("params=", &word(&names.join(", "))) };
+        let names = function.parameters.iter().map(|parameter| parameter.name.to_string()).collect();
+        let names = parameter_list(names, function.has_rest);
+        let head = if names.is_empty() { self } else { self.entry("params=", &word(&names)) };
         if function.is_async { head.entry("async=", "#true") } else { head }.body(&function.body)
     }
 

@@ -51,6 +51,7 @@ impl<'a> Head<'a> {
             }
             Action::Clear(kind, handle) => Self::new(kind.word()).operand("", handle),
             Action::NewPromise(executor) => Self::new("promise").callback(executor),
+            Action::Thenable(then) => Self::new("thenable").callback(then),
             Action::Settle(Settlement::Resolve, promise, value) => {
                 Self::new("resolve").name("", promise).value(value)
             }
@@ -65,7 +66,9 @@ impl<'a> Head<'a> {
             Action::Sleep(ms, value) => Self::new("sleep").operand("", ms).fulfilling_with(value),
             Action::NextImmediate(value) => Self::new("next-immediate").fulfilling_with(value),
             Action::IoPromise(io) => Self::of_io(io).entry("promise=", "#true"),
-            Action::Combine(combinator, Expr { kind: ExprKind::List(items), .. }) => {
+            Action::Combine(combinator, Expr { kind: ExprKind::List(items), .. })
+                if !items.iter().any(|item| matches!(item.kind, ExprKind::Spread(_))) =>
+            {
                 items.iter().fold(Self::new(combinator.word()), |head, item| head.operand("", item))
             }
             Action::Combine(combinator, list) => Self::new(combinator.word()).operand("of=", list),

@@ -6,7 +6,7 @@ use super::arguments::{Arguments, name};
 use super::tree::Node;
 use super::{Reader, Reading, mistake};
 use crate::lab::scenario::ast::{
-    Block, Catch, DeclarationKind, Expr, ExprKind, Function, Statement, StatementKind, VisitRule,
+    Block, Catch, DeclarationKind, Expr, ExprKind, Function, Statement, StatementKind, Variable, VisitRule,
 };
 use crate::lab::scenario::{Mistake, Mistakes, Span};
 
@@ -47,6 +47,7 @@ const USAGES: &[&str] = &[
     "promise name=p { … }",
     r#"resolve p value="v""#,
     r#"reject p "reason""#,
+    r#"thenable params="resolve, reject" { … }"#,
     "async name=p { … }",
     "await p",
     r#"return value="v""#,
@@ -169,8 +170,12 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn function(&mut self, arguments: &mut Arguments<'a>) -> Reading<Function> {
-        let function = Function::new(arguments.parameters(), self.block(arguments), arguments.node.span);
-        Ok(Function { is_async: arguments.flag("async")?, ..function })
+        let mut parameters = arguments.parameters();
+        let rest = parameters.pop_if(|last| last.name.starts_with("..."));
+        let has_rest = rest.is_some();
+        parameters.extend(rest.map(|rest| Variable::new(&rest.name[3..], rest.span)));
+        let function = Function::new(parameters, self.block(arguments), arguments.node.span);
+        Ok(Function { has_rest, is_async: arguments.flag("async")?, ..function })
     }
 
     /// The operand of `await`, `return`, `let` and the like: an argument, a `value=`, or a block of one statement.
