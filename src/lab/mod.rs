@@ -2,4 +2,8 @@
 
 pub mod conform;
 pub mod explore;
+pub mod import;
+mod language;
 pub mod scenario;
+
+pub use language::Language;

@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
+use phaseloop::lab::Language;
 use phaseloop::lab::scenario::{Limits, Scenario, Source};
 
 use crate::failure::Failure;
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// The scenario, or `-` for standard input
+    /// A scenario, a .js, .cjs or .mjs file, or `-` for standard input
     #[arg(value_hint = clap::ValueHint::FilePath)]
     pub file: PathBuf,
 }
@@ -26,6 +27,11 @@ impl Input {
     }
 
     pub fn scenario(&self, limits: &Limits) -> Result<Scenario, Failure> {
-        Ok(Scenario::read(self.source(limits)?, limits)?)
+        Ok(self.language().unwrap_or(Language::Kdl).read(self.source(limits)?, limits)?)
+    }
+
+    /// What the file's name and its package say that it is.
+    pub fn language(&self) -> Option<Language> {
+        Language::of_file(&self.file)
     }
 }

@@ -5,6 +5,7 @@ mod explore;
 mod export;
 mod failure;
 mod generate;
+mod import;
 mod input;
 mod run;
 mod schedule;
@@ -32,6 +33,7 @@ enum Command {
     Export(export::Export),
     Conform(conform::Conform),
     Generate(generate::Generate),
+    Import(import::Import),
 }
 
 impl Command {
@@ -42,6 +44,7 @@ impl Command {
             Self::Export(command) => command.execute(limits),
             Self::Conform(command) => command.execute(limits),
             Self::Generate(command) => command.execute(),
+            Self::Import(command) => command.execute(limits),
         }
     }
 }

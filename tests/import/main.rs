@@ -1,0 +1,35 @@
+//! JavaScript as input: what runs prints what Node 26 prints, and the rest is refused.
+#![cfg(feature = "cli")]
+
+mod command;
+mod limits;
+mod puzzles;
+mod refusals;
+#[path = "../support/mod.rs"]
+mod support;
+
+use phaseloop::lab::Language;
+use phaseloop::lab::scenario::{Limits, Mistakes, Run, Scenario, Source};
+
+fn read(name: &str, text: &str) -> Result<Scenario, Mistakes> {
+    Language::of_name(name).expect("a known ending").read(Source::new(name, text), &Limits::default())
+}
+
+/// Standard output and the exit code, in the form of the recorded `.out` files.
+fn output(scenario: &Scenario) -> String {
+    let captured = Run::new(scenario).capture();
+    match captured.ending {
+        Ok(ending) => format!("{}[exit {}]\n", captured.stdout, ending.code),
+        Err(stopped) => format!("{}[stopped]\n{stopped}", captured.stdout),
+    }
+}
+
+fn output_of(name: &str, text: &str) -> String {
+    read(name, text).map_or_else(|mistakes| format!("[refused]\n{mistakes}"), |scenario| output(&scenario))
+}
+
+/// What the JavaScript of `scenario` prints when it is imported again.
+fn output_of_export(scenario: &Scenario) -> String {
+    use phaseloop::lab::scenario::Printing;
+    output_of("export.js", &scenario.to_javascript(Printing::Console).text)
+}

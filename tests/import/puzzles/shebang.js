@@ -1,0 +1,4 @@
+#!/usr/bin/env node
+// Прогноз: 同步 first.
+setImmediate(() => console.log('потом ✓'));
+console.log("同步");
