@@ -63,6 +63,9 @@ fn steps() {
 
 #[test]
 fn queued_work() {
+    let deep_waiters =
+        format!("repeat 100 {{ async {{ {} await {} }} }}", "block {".repeat(99), "}".repeat(99));
+    pipe("run --max-queued 1000", deep_waiters).assert_refused(&["queued work limit"]);
     let doubling = "define f { tick { call f }; tick { call f } }; call f";
     pipe("run --max-queued 1000", doubling).assert_refused(&["queued work limit of 1000", "--max-queued"]);
     assert_eq!(

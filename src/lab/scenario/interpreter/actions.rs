@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use super::Step;
 use super::budget::Work;
-use super::calls::Walk;
 use super::cells::Scope;
 use super::machine::{Machine, STORAGE};
 use super::value::{TimerHandle, Value};
+use super::walk::Walk;
 use crate::lab::scenario::Span;
 use crate::lab::scenario::ast::{Action, ClearKind, Expr, ExprKind, FileOperation, Io, Queue};
 use crate::lab::scenario::check::BindingKind;
@@ -61,11 +61,11 @@ impl Machine {
         scope: &'a Scope,
     ) -> Walk<'a, Value> {
         match action {
-            Action::Chain(promise, links) => Box::pin(self.chain(promise, links, scope)),
+            Action::Chain(promise, links) => self.walk(self.chain(promise, links, scope)),
             Action::Settle(settlement, promise, operand) => {
-                Box::pin(self.settle(*settlement, promise, operand, span, scope))
+                self.walk(self.settle(*settlement, promise, operand, span, scope))
             }
-            _ => Box::pin(async move {
+            _ => self.walk(async move {
                 let values = self.evaluate_all(operands(action), scope).await?;
                 self.show_step(Step::Action(span));
                 self.perform(action, Operands(values.into_iter()), scope)

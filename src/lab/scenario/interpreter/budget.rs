@@ -10,7 +10,15 @@ use crate::lab::scenario::{Limit, Limits, Mistake, Span};
 /// Text is paid for in steps, so the limit on steps also bounds memory.
 const BYTES_PER_STEP: usize = 32;
 
+/// An async function that waits keeps its place in every block and expression that it is in.
+const WALK_BYTES_PER_CALLBACK: usize = 512;
+/// A turn of the loop takes far longer than a statement, and a system call or a thread longer still.
+const STEPS_PER_TURN: usize = 5;
+const STEPS_PER_IO: usize = 50;
+
 pub struct Budget {
+    pub walk_bytes: Cell<usize>,
+    pub listeners: Cell<usize>,
     steps: Cell<u64>,
     queued: Cell<u64>,
     output: Cell<u64>,
@@ -38,15 +46,6 @@ pub enum Work {
 }
 
 impl Work {
-    /// A turn of the loop takes far longer than a statement, and a system call or a thread longer still.
-    fn steps(self) -> u64 {
-        match self {
-            Self::Io => 50,
-            Self::Close | Self::Immediate | Self::Timeout | Self::Interval | Self::BeforeExit => 5,
-            _ => 1,
-        }
-    }
-
     fn blame(self) -> &'static str {
         match self {
             Self::Call => "this routine keeps being called, so the event loop never gets a turn",
@@ -71,6 +70,8 @@ impl Budget {
     pub fn new() -> Self {
         let zero = Cell::default;
         Self {
+            walk_bytes: Cell::new(0),
+            listeners: Cell::new(0),
             steps: zero(),
             queued: zero(),
             output: zero(),
@@ -108,7 +109,7 @@ impl Machine {
         if self.budget.steps.get() >= self.limits.steps / 2 {
             *self.budget.repeats.borrow_mut().entry((work, span)).or_default() += 1;
         }
-        self.spend(work.steps() as usize);
+        self.spend(if work >= Work::Close { STEPS_PER_TURN } else { 1 });
     }
 
     #[cold]
@@ -145,7 +146,9 @@ impl Machine {
     /// Counts a callback as waiting, for as long as the result lives.
     pub fn ticket(self: &Rc<Self>, work: Work) -> Ticket {
         let span = self.place.get();
-        if self.budget.queued.get() >= self.limits.queued {
+        self.spend(if work == Work::Io { STEPS_PER_IO - STEPS_PER_TURN } else { 0 });
+        let suspended = (self.budget.walk_bytes.get() / WALK_BYTES_PER_CALLBACK) as u64;
+        if self.budget.queued.get() + suspended >= self.limits.queued {
             let mistake = Limit::Queued.passed(&self.limits).at(span);
             let message = format!("{}: this queues work faster than the loop can run it", mistake.message);
             self.refuse(Mistake { message, ..mistake });

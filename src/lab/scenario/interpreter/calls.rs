@@ -1,11 +1,7 @@
 //! Calls functions.
-//!
-//! One walk over the tree serves both kinds of function: it is a future, which only `await` suspends.
 
-use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
 
 use super::Step;
 use super::budget::{Ticket, Work};
@@ -13,19 +9,9 @@ use super::cells::Scope;
 use super::machine::Machine;
 use super::statements::Flow;
 use super::value::{Callable, ErrorObject, Value, resolution};
+use super::walk::finish;
 use crate::lab::scenario::ast::{ErrorKind, Expr, ExprKind, Function, Settlement};
 use crate::node::{self, spawn_resolving};
-
-/// A part of the walk, boxed since the walk is recursive.
-pub type Walk<'a, T> = Pin<Box<dyn Future<Output = node::Result<T>> + 'a>>;
-
-/// Runs a walk over code that has no `await`.
-pub fn finish<T>(walk: impl Future<Output = T>) -> T {
-    match pin!(walk).poll(&mut Context::from_waker(Waker::noop())) {
-        Poll::Ready(result) => result,
-        Poll::Pending => unreachable!("checking allows `await` only in async functions"),
-    }
-}
 
 impl Machine {
     pub fn call(self: &Rc<Self>, callable: &Callable, arguments: &[Value]) -> node::Result<Value> {

@@ -1,17 +1,16 @@
 //! Evaluates expressions, in JavaScript's order.
 
-use std::future::ready;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use super::Step;
 use super::budget::Work;
-use super::calls::Walk;
 use super::cells::Scope;
 use super::machine::{Machine, STORAGE};
 use super::members::require_target;
 use super::operators::short_circuits;
 use super::value::{Callable, ErrorObject, Value};
+use super::walk::Walk;
 use crate::lab::scenario::ast::{ErrorKind, Expr, ExprKind, Part, Variable};
 use crate::lab::scenario::check::{BindingKind, Referent};
 use crate::node::{self, await_value};
@@ -30,17 +29,19 @@ impl Machine {
             ExprKind::Logger(stream) => Value::function(Callable::Logger(*stream)),
             ExprKind::Now => now(),
             ExprKind::CurrentContext => STORAGE.get().unwrap_or_default(),
-            ExprKind::Variable(variable) => return Box::pin(ready(self.read(variable, scope))),
+            ExprKind::Variable(variable) => return Walk::Known(Some(self.read(variable, scope))),
             ExprKind::Update { variable, up, prefix } => {
-                return Box::pin(ready(self.update(variable, *up, *prefix, scope)));
+                return Walk::Known(Some(self.update(variable, *up, *prefix, scope)));
             }
-            ExprKind::Template(parts) => return Box::pin(self.template(parts, scope)),
-            ExprKind::Await(operand) => return Box::pin(self.wait_for(operand, expr, scope)),
+            ExprKind::Template(parts) => return self.walk(self.template(parts, scope)),
+            ExprKind::Await(operand) => return self.walk(self.wait_for(operand, expr, scope)),
             ExprKind::Action(action) => return self.action(action, expr.span, scope),
-            ExprKind::Call { .. } | ExprKind::Method { .. } => return Box::pin(self.invocation(expr, scope)),
-            _ => return Box::pin(self.operation(expr, scope)),
+            ExprKind::Call { .. } | ExprKind::Method { .. } => {
+                return self.walk(self.invocation(expr, scope));
+            }
+            _ => return self.walk(self.operation(expr, scope)),
         };
-        Box::pin(ready(Ok(value)))
+        Walk::Known(Some(Ok(value)))
     }
 
     pub async fn evaluate_all(

@@ -6,9 +6,9 @@ use std::rc::Rc;
 use std::sync::LazyLock;
 
 use super::budget::Budget;
-use super::calls::finish;
 use super::cells::{self, Scope};
 use super::value::Value;
+use super::walk::finish;
 use super::{Ending, Line, Run, Step, Stopped};
 use crate::lab::scenario::ast::Stream;
 use crate::lab::scenario::{Limit, Limits, Mistake, Mistakes, Mode, Scenario, Span};

@@ -17,6 +17,7 @@ mod promises;
 mod standard;
 mod statements;
 mod value;
+mod walk;
 
 use std::cell::RefCell;
 use std::rc::Rc;

@@ -34,10 +34,17 @@ impl Machine {
         let callback = self
             .callback(listener, if event == Event::BeforeExit { Work::BeforeExit } else { Work::Listener })?;
         let to_remove = Rc::new(Cell::new(None));
-        let (machine, own_id) = (self.clone(), to_remove.clone());
+        self.budget.listeners.update(|listeners| listeners + 1);
+        let (machine, payer, own_id) = (self.clone(), self.clone(), to_remove.clone());
         let run = move |arguments: &[Value]| {
-            own_id.take().into_iter().for_each(process::off);
-            callback.run(arguments)
+            let removed = own_id.take().map(process::off);
+            let result = callback.run(arguments);
+            // The runtime has gone through all listeners, also those that this call will not pay for.
+            if removed.is_some() || result.is_err() {
+                payer.spend(payer.budget.listeners.get() / 4);
+                payer.budget.listeners.update(|listeners| listeners - usize::from(removed.is_some()));
+            }
+            result
         };
         let id = match event {
             Event::UncaughtException => {

@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::Step;
 use super::budget::Work;
-use super::calls::Walk;
 use super::cells::Scope;
 use super::machine::Machine;
 use super::value::{Callable, Value};
+use super::walk::Walk;
 use crate::lab::scenario::Span;
 use crate::lab::scenario::ast::{
     Action, BinaryOperator, Block, Catch, DeclarationKind, Expr, Statement, StatementKind, Variable,
@@ -47,7 +47,7 @@ impl Machine {
     /// Runs `block` in a scope of its own, whose parameters take `given`.
     pub fn block<'a>(self: &'a Rc<Self>, block: &'a Block, outer: &Scope, given: &[Value]) -> Walk<'a, Flow> {
         let scope = self.open_scope(block, outer, given);
-        Box::pin(async move {
+        self.walk(async move {
             for statement in &block.statements {
                 self.spend(1);
                 self.show_step(Step::Statement(statement.span));
@@ -131,22 +131,22 @@ impl Machine {
             }
             StatementKind::Block(body) | StatementKind::Visit { body, .. } => self.block(body, scope, &[]),
             StatementKind::If { branches, otherwise } => {
-                Box::pin(self.choose(branches, otherwise.as_ref(), scope))
+                self.walk(self.choose(branches, otherwise.as_ref(), scope))
             }
             StatementKind::Loop { variables, condition, next, body } => {
-                Box::pin(self.for_loop(variables, condition, next.as_ref(), body, scope, statement.span))
+                self.walk(self.for_loop(variables, condition, next.as_ref(), body, scope, statement.span))
             }
             StatementKind::DoWhile { body, condition } => {
-                Box::pin(self.do_while(body, condition, scope, statement.span))
+                self.walk(self.do_while(body, condition, scope, statement.span))
             }
             StatementKind::Each { variable, list, body } => {
-                Box::pin(self.each(variable, list, body, scope, statement.span))
+                self.walk(self.each(variable, list, body, scope, statement.span))
             }
             StatementKind::Repeat { count, body } => {
-                Box::pin(self.repeat(count, body, scope, statement.span))
+                self.walk(self.repeat(count, body, scope, statement.span))
             }
             StatementKind::Try { body, catch, finally } => {
-                Box::pin(self.attempt(body, catch.as_ref(), finally.as_ref(), scope))
+                self.walk(self.attempt(body, catch.as_ref(), finally.as_ref(), scope))
             }
         };
         walk.await
