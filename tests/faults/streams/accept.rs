@@ -150,6 +150,7 @@ fn ten_thousand_idle_connections() {
         assert!(clients.wait()?.success());
         drop(clients);
         assert_eq!((closed.get(), open_fds()), (COUNT + 1, fds));
+        lp.walk(|handle| panic!("{handle:?} is left"));
         Ok(())
     });
 }

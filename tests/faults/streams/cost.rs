@@ -117,6 +117,18 @@ async fn ping_pong_in_tasks(times: usize) -> node::Result {
     Ok(())
 }
 
+#[test]
+fn a_round_trip_between_tasks_allocates_nothing() {
+    let _watchdog = watchdog();
+    let allocations = |times| {
+        let before = ALLOCATIONS.get();
+        assert_eq!(node::Runtime::new().run_async_module(ping_pong_in_tasks(times)).code, 0);
+        ALLOCATIONS.get() - before
+    };
+    let (few, many) = (allocations(10), allocations(1000));
+    assert!(many < few + 50, "{few} for 10 round trips, and {many} for 1000");
+}
+
 helper!(WORKLOAD, |args| {
     let (lp, times) = (Loop::new().unwrap(), args[1].parse().unwrap());
     match args[0].as_str() {
