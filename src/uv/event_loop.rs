@@ -1,7 +1,9 @@
 //! The loop, and the order of its phases.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 use std::io;
+use std::os::fd::RawFd;
 
 use super::clock::Time;
 use super::close::Closing;
@@ -49,6 +51,7 @@ pub struct Loop {
     pub(super) requests: Requests,
     pub(super) streams: Streams,
     pub(super) datagram_buffer: Cell<Vec<u8>>,
+    pub(super) polled_fds: RefCell<BTreeSet<RawFd>>,
     pub(super) audiences: Audiences,
     pub(super) fs_events: FsEvents,
     pub(super) meter: Meter,
@@ -129,6 +132,7 @@ impl Loop {
             requests: Requests::new(poller.bell()),
             streams: Streams::new(),
             datagram_buffer: Cell::default(),
+            polled_fds: RefCell::default(),
             audiences: Audiences::default(),
             fs_events: FsEvents::default(),
             meter: Meter::default(),

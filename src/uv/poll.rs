@@ -186,7 +186,14 @@ impl State {
 
     fn watch(&self, lp: &Loop, events: PollEvents) -> io::Result<()> {
         match self.wanted.get() {
-            PollEvents::NONE => lp.register(self.handle, &mut self.source(events), Interest::READABLE)?,
+            // epoll would refuse too, but kqueue would take the descriptor from the other handle.
+            PollEvents::NONE if lp.polled_fds.borrow().contains(&self.fd) => {
+                return Err(os_error(libc::EEXIST));
+            }
+            PollEvents::NONE => {
+                lp.register(self.handle, &mut self.source(events), Interest::READABLE)?;
+                lp.polled_fds.borrow_mut().insert(self.fd);
+            }
             same if same == events => {}
             _ => lp.reregister(self.handle, &mut self.source(events), Interest::READABLE)?,
         }
@@ -201,6 +208,7 @@ impl State {
         if watched != PollEvents::NONE {
             // The descriptor is open and registered, so this has no way to fail.
             let _ = lp.deregister(&mut self.source(watched));
+            lp.polled_fds.borrow_mut().remove(&self.fd);
             lp.set_active(self.handle, false);
         }
     }

@@ -130,6 +130,7 @@ fn output_outlives_the_exit() -> Outcome {
     lp.spawn(&command, move |lp, _, exit| {
         assert_eq!(exit, Exit::Code(0));
         assert!(after_exit.add(total - read.get()) > 0);
+        stdout.read_stop(lp);
         stdout.read_start(lp, reader).unwrap();
     })?;
     stdout.read_start_into(&lp, [0; 4096], reader)?;

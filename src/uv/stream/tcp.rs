@@ -11,7 +11,7 @@ use socket2::{Domain, SockAddr, Socket, TcpKeepalive};
 use super::descriptor::{Descriptor, Medium};
 use super::{Flavor, State, Stream};
 use crate::uv::handle::extends;
-use crate::uv::sys::stream as sys;
+use crate::uv::sys::{share_port, stream as sys};
 use crate::uv::{Loop, os_error};
 
 /// A TCP listener or connection. It gets its socket when it is first bound, connected or opened.
@@ -61,7 +61,7 @@ impl IpFamily {
 pub struct TcpBindOptions {
     /// An IPv6 socket takes IPv4 connections as well, unless this is set.
     pub ipv6_only: bool,
-    /// Lets several sockets listen on one port. Linux shares the connections out among them.
+    /// Lets several sockets listen on one port. The kernel shares the connections out. Linux only.
     pub reuse_port: bool,
 }
 
@@ -155,7 +155,7 @@ impl Tcp {
         let socket = descriptor.socket();
         socket.set_reuse_address(true)?;
         if options.reuse_port {
-            socket.set_reuse_port(true)?;
+            share_port(&socket)?;
         }
         if address.is_ipv6() {
             socket.set_only_v6(options.ipv6_only)?;

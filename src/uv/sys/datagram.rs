@@ -113,7 +113,7 @@ pub(in crate::uv) fn disconnect(socket: &Socket) -> io::Result<()> {
 }
 
 #[cfg(target_os = "linux")]
-pub(in crate::uv) use linux::{report_errors, reuse_address, reuse_port, take_report};
+pub(in crate::uv) use linux::{report_errors, reuse_address, take_report};
 #[cfg(target_os = "linux")]
 use {
     libc::{MCAST_JOIN_SOURCE_GROUP, MCAST_LEAVE_SOURCE_GROUP},
@@ -144,10 +144,6 @@ mod linux {
 
     pub(in crate::uv) fn reuse_address(socket: &Socket) -> io::Result<()> {
         socket.set_reuse_address(true)
-    }
-
-    pub(in crate::uv) fn reuse_port(socket: &Socket) -> io::Result<()> {
-        socket.set_reuse_port(true)
     }
 
     pub(in crate::uv) fn report_errors(socket: &Socket, is_ipv6: bool) -> io::Result<()> {
@@ -193,7 +189,7 @@ mod linux {
 #[cfg(not(target_os = "linux"))]
 use bsd::{MCAST_JOIN_SOURCE_GROUP, MCAST_LEAVE_SOURCE_GROUP, receive_messages, send_messages};
 #[cfg(not(target_os = "linux"))]
-pub(in crate::uv) use bsd::{report_errors, reuse_address, reuse_port, take_report};
+pub(in crate::uv) use bsd::{report_errors, reuse_address, take_report};
 
 #[cfg(not(target_os = "linux"))]
 mod bsd {
@@ -232,11 +228,6 @@ mod bsd {
     /// Here `SO_REUSEPORT` means what `SO_REUSEADDR` means on Linux.
     pub(in crate::uv) fn reuse_address(socket: &Socket) -> io::Result<()> {
         socket.set_reuse_port(true)
-    }
-
-    /// No option shares out the load.
-    pub(in crate::uv) fn reuse_port(_: &Socket) -> io::Result<()> {
-        Err(os_error(libc::ENOTSUP))
     }
 
     pub(in crate::uv) fn report_errors(_: &Socket, _: bool) -> io::Result<()> {

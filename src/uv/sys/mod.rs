@@ -26,6 +26,11 @@ fn check<T: Default + PartialOrd>(result: T) -> io::Result<T> {
     if result < T::default() { Err(io::Error::last_os_error()) } else { Ok(result) }
 }
 
+/// Lets several sockets bind one port and share its traffic. Elsewhere the same option gives it all to one.
+pub(super) fn share_port(socket: &socket2::Socket) -> io::Result<()> {
+    if cfg!(target_os = "linux") { socket.set_reuse_port(true) } else { Err(super::os_error(libc::ENOTSUP)) }
+}
+
 /// Gives `None` for anything but an IP address.
 ///
 /// # Safety

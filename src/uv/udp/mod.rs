@@ -24,7 +24,7 @@ use self::send::Sends;
 use super::close::Readiness;
 use super::handle::extends;
 use super::poller::Ready;
-use super::sys::datagram;
+use super::sys::{datagram, share_port};
 use super::table::Driver;
 use super::{Handle, IpFamily, Kind, Loop, os_error};
 
@@ -234,7 +234,7 @@ impl State {
             datagram::reuse_address(&socket)?;
         }
         if options.reuse_port {
-            datagram::reuse_port(&socket)?;
+            share_port(&socket)?;
         }
         if options.ipv6_only {
             socket.set_only_v6(true)?;
