@@ -3,13 +3,15 @@
 
 mod command;
 mod limits;
+mod manual;
 mod puzzles;
 mod refusals;
+mod round_trip;
 #[path = "../support/mod.rs"]
 mod support;
 
 use phaseloop::lab::Language;
-use phaseloop::lab::scenario::{Limits, Mistakes, Run, Scenario, Source};
+use phaseloop::lab::scenario::{Limits, Mistakes, Printing, Run, Scenario, Source};
 
 fn read(name: &str, text: &str) -> Result<Scenario, Mistakes> {
     Language::of_name(name).expect("a known ending").read(Source::new(name, text), &Limits::default())
@@ -30,6 +32,5 @@ fn output_of(name: &str, text: &str) -> String {
 
 /// What the JavaScript of `scenario` prints when it is imported again.
 fn output_of_export(scenario: &Scenario) -> String {
-    use phaseloop::lab::scenario::Printing;
     output_of("export.js", &scenario.to_javascript(Printing::Console).text)
 }

@@ -50,6 +50,9 @@ fn constructs_outside_the_subset() {
             ("let p; «p?.then(console.log)».catch(console.log);", "`?.`"),
             ("«import('fs')»;", "loader"),
             ("for await (const «x» of [1]) break;", "for await"),
+            ("let f; («f») = () => {};", "anything but a variable"),
+            ("«return;»", "outside a function"),
+            ("let n = 0; «for (let i = 0; i < 1e9; i++) n += i;»", "Date.now()"),
             ("const [«a = 1»] = [];", "default inside a pattern"),
         ],
     );
@@ -89,7 +92,8 @@ fn files_whose_outcome_is_unknown() {
             ("require('fs').readFile(«__dirname», (error = 1) => {});", "whether this succeeds"),
             ("require('fs/promises').stat(«'notes.txt'»);", "whether this succeeds"),
             ("require('fs').readFile(__filename, «'utf7'», () => {});", "utf8"),
-            ("require('fs').«readFileSync»(__filename);", "Sync"),
+            ("«require('fs').readFileSync('notes.txt')»;", "whether this succeeds"),
+            ("console.log(«require('fs').readFileSync(__filename)»);", "no file is really read"),
             ("require('fs').«realpath»(__filename, () => {});", "readFile"),
         ],
     );
@@ -150,11 +154,20 @@ fn text_that_node_would_not_run() {
             ("console.log(«'»a);", "never closed"),
             ("console.log(«010»);", "leading zero"),
             ("console.log(«'\\101'»);", "octal"),
+            ("console.log(`${«await» 1}`);", ".mjs"),
+            ("«await» (1);", ".mjs"),
             ("function f() { «await» 1; }", "not valid JavaScript"),
         ],
     );
     refused("a.cjs", &[("«import fs from 'fs';»", ".mjs"), ("«await» 1;", ".mjs")]);
-    refused("a.mjs", &[("«require»('fs');", "`import`"), ("«export const a = 1;»", "one file")]);
+    refused(
+        "a.mjs",
+        &[
+            ("«require»('fs');", "`import`"),
+            ("«export const a = 1;»", "one file"),
+            ("import «* as all» from 'process';", "the global"),
+        ],
+    );
 }
 
 #[test]
@@ -163,6 +176,7 @@ fn a_run_stops_at_what_it_cannot_print_as_node_does() {
         ("Promise.reject(new Error('x')).catch((e) => «console.log(e)»);", "stack"),
         ("«console.log([new Error('x')])»;", "stack"),
         ("«console.log(setTimeout(() => {}))»;", "printing a timer"),
+        ("try { const «{ message }» = undefined; } catch {}", "undefined"),
         ("«console.log(console.info)»;", "printing a function"),
         ("«console.log('' + (() => {}))»;", "function as text"),
         ("«console.log(2 ** 0.5)»;", "power"),

@@ -18,7 +18,8 @@ pub const LISTED: &str =
     "docs/javascript.md lists what can be used; most often a literal or a small function will do";
 
 /// Globals that Node or browsers have, with what to use in their place.
-const GLOBALS: [(&str, &str); 8] = [
+const GLOBALS: [(&str, &str); 9] = [
+    ("await", "Node takes this file for a script, where that is a plain name: name the file `.mjs`"),
     (
         "window document self requestAnimationFrame requestIdleCallback MutationObserver postMessage alert",
         BROWSER,
@@ -56,7 +57,7 @@ pub fn unknown_name<'a>(name: &str, span: Span, declared: impl Iterator<Item = &
         Some(help) => Mistake::new(format!("phaseloop cannot run `{name}`"), span).help(help),
         None => Mistake::new(format!("`{name}` is neither declared nor a global that phaseloop knows"), span)
             .help(format!("declare it with `let {name}`; to fail on purpose, write `throw new Error('…')`"))
-            .or_did_you_mean(name, declared.chain(COMMON)),
+            .or_did_you_mean(name, declared.chain(COMMON).filter(|other| other.len() > 2)),
     }
 }
 
@@ -82,10 +83,9 @@ pub fn unknown_api<T>(object: Api, name: &str, span: Span) -> Reading<T> {
         ("Math", "random") | ("process", "pid" | "env" | "argv") => FIXED,
         ("console", "time" | "timeEnd" | "timeLog") | ("process", "hrtime" | "uptime") => ELAPSED,
         ("console", _) => "use `console.log`",
-        ("fs" | "fs/promises", _) => {
-            "use `readFile`, `writeFile`, `stat`, `access` or `readdir`, not their Sync forms"
-        }
+        ("fs" | "fs/promises", _) => "use `readFile`, `writeFile`, `stat`, `access` or `readdir`",
         ("Promise", "try") => "call an async function",
+        ("data", _) => for_api_value(Api::Object(object)),
         ("storage", _) => "use `run` and `getStore`",
         ("Array", _) => "write an array literal, or `push` in a loop",
         _ => LISTED,
@@ -99,6 +99,7 @@ pub fn for_api_value(api: Api) -> &'static str {
         Api::Object("Promise.withResolvers()") => {
             "write `const { promise, resolve } = Promise.withResolvers()`"
         }
+        Api::Object("data") => "no file is really read: print a fixed text",
         Api::Object(_) => "use its members where it stands, or give it a name with `const`",
         _ => "call it, if need be in an arrow function",
     }
@@ -107,7 +108,7 @@ pub fn for_api_value(api: Api) -> &'static str {
 pub fn unknown_member<T>(name: &str, span: Span) -> Reading<T> {
     let help = match name {
         "stack" => "use `.message`".to_owned(),
-        "call" | "apply" => "call the function directly".to_owned(),
+        "on" | "once" | "emit" => "keep listeners in an array, and call them with `forEach`".to_owned(),
         "then" | "catch" | "finally" => "call it, or test with `instanceof Promise`".to_owned(),
         _ if Method::from_word(name).is_some() => "call it".to_owned(),
         _ => format!(

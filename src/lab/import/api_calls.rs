@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use oxc_ast::ast as js;
 
-use super::api::Path;
-use super::build::{binary, number, read, returning};
+use super::api::{FileCall, Path};
+use super::build::{binary, number, read, returning, spread, undefined};
 use super::calls::Arguments;
+use super::expressions::only_member;
 use super::functions::Use;
 use super::scopes::Meaning;
 use super::{Api, Importer, Reading, Term, advice, span, unsupported};
@@ -72,6 +73,7 @@ impl<'a> Importer<'a> {
                 _ => return unsupported("a write to anything but descriptor 1", place, "use `console.log`"),
             },
             Api::File(call) => Term::Value(self.file_call(call, given)?),
+            Api::ArrayFrom => value(self.array_from(given)?),
             Api::Helper(helper) => self.helper_call(helper, given)?,
             _ => Term::Api(self.api_result(api, given)?),
         };
@@ -100,6 +102,9 @@ impl<'a> Importer<'a> {
             Api::Promisify => match given.next()?.map(|function| self.term(function)).transpose()? {
                 Some(Term::Api(Api::SetTimeout)) => Api::Sleep,
                 Some(Term::Api(Api::SetImmediate)) => Api::NextImmediate,
+                Some(Term::Api(Api::File(call))) if !call.is_promise => {
+                    Api::File(FileCall { is_promise: true, ..call })
+                }
                 _ => {
                     return unsupported(
                         "`promisify` of this",
@@ -108,6 +113,7 @@ impl<'a> Importer<'a> {
                     );
                 }
             },
+            Api::ReadFileSync => self.read_file_sync(given)?,
             Api::WithResolvers => Api::Object("Promise.withResolvers()"),
             Api::CreateRequire if matches!(self.paths(given)?[..], [Path::OwnUrl | Path::File]) => {
                 Api::Require
@@ -130,7 +136,7 @@ impl<'a> Importer<'a> {
     /// A function of the API that is passed as a callback, as a function that calls it.
     pub(super) fn api_function(&mut self, api: Api, place: Span) -> Reading<Option<Expr>> {
         let [first, second, others] = ["first", "second", "others"].map(|name| Variable::new(name, place));
-        let passed_on = vec![Expr::new(ExprKind::Spread(Box::new(read(&others))), place)];
+        let passed_on = vec![spread(read(&others))];
         let (parameters, kind) = match api {
             Api::NextTick | Api::SetImmediate | Api::SetTimeout | Api::SetInterval => {
                 let action = Action::Schedule {
@@ -193,6 +199,34 @@ impl<'a> Importer<'a> {
         };
         *end = end[..end.len() - 1].into();
         Ok(Expr::new(Action::Log(stream, vec![text]), given.span))
+    }
+
+    /// `Array.from({ length: 3 }, (_, index) => …)`
+    fn array_from(&mut self, given: &mut Arguments<'a>) -> Reading<ExprKind> {
+        let length = given.next()?.and_then(|source| only_member(source, "length"));
+        let callback = self.next_callback(given, Use::Handler)?;
+        match length {
+            // Unlike `map`, it does not pass the array.
+            Some(js::Expression::NumericLiteral(length))
+                if length.value <= 100.0 && self.arguments_seen(&callback) <= 2 =>
+            {
+                let target = Box::new(Expr::new(
+                    ExprKind::List(vec![undefined(given.span); length.value as usize]),
+                    given.span,
+                ));
+                Ok(ExprKind::Method {
+                    target,
+                    optional: false,
+                    method: Method::Map,
+                    arguments: vec![callback],
+                })
+            }
+            _ => unsupported(
+                "this `Array.from`",
+                given.span,
+                "write `Array.from({ length: 3 }, (_, i) => …)`, or a loop",
+            ),
+        }
     }
 
     fn exit(&mut self, given: &mut Arguments<'a>) -> Reading<Action> {

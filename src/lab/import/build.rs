@@ -17,6 +17,11 @@ pub fn read(variable: &Variable) -> Expr {
     Expr::new(ExprKind::Variable(variable.clone()), variable.span)
 }
 
+pub fn spread(list: Expr) -> Expr {
+    let span = list.span;
+    Expr::new(ExprKind::Spread(Box::new(list)), span)
+}
+
 pub fn binary(operator: BinaryOperator, left: Expr, right: Expr) -> Expr {
     let span = covering(left.span, right.span);
     Expr::new(ExprKind::Binary(operator, Box::new(left), Box::new(right)), span)

@@ -3,12 +3,12 @@
 use oxc_ast::ast as js;
 
 use super::api::Path;
-use super::build::{is_inert, undefined};
+use super::build::{binary, is_inert, spread, undefined};
 use super::expressions::odd_chain;
 use super::functions::Use;
 use super::{Api, Clock, Importer, Reading, Term, advice, span, unsupported};
 use crate::lab::scenario::Span;
-use crate::lab::scenario::ast::{Action, Expr, ExprKind, Link, LinkKind, Method, Queue};
+use crate::lab::scenario::ast::{Action, BinaryOperator, Expr, ExprKind, Link, LinkKind, Method, Queue};
 
 /// The arguments of one call that have not been taken yet.
 pub struct Arguments<'a> {
@@ -87,7 +87,9 @@ impl<'a> Importer<'a> {
         let name = member.property.name.as_str();
         match (self.term(&member.object)?, name) {
             (Term::Api(Api::Object("net.connect()")), "on") => self.on_connect_error(arguments),
-            (Term::Api(api), _) if !(matches!(api, Api::Log(_)) && name == "bind") => {
+            (Term::Api(api), _)
+                if !(matches!(api, Api::Log(_)) && matches!(name, "bind" | "call" | "apply")) =>
+            {
                 let function = self.api_member(api, name, span(&member.property))?;
                 self.api_call(function, arguments)
             }
@@ -108,6 +110,9 @@ impl<'a> Importer<'a> {
         member: &'a js::StaticMemberExpression<'a>,
         mut given: Arguments<'a>,
     ) -> Reading<Expr> {
+        if matches!(member.property.name.as_str(), "call" | "apply") && !member.optional {
+            return self.indirect_call(target, member.property.name == "apply", given);
+        }
         let Some(method) = Method::from_word(&member.property.name) else {
             return advice::unknown_member(&member.property.name, span(&member.property));
         };
@@ -117,17 +122,38 @@ impl<'a> Importer<'a> {
             Method::Map | Method::Filter | Method::Reduce => {
                 arguments.push(self.next_callback(&mut given, Use::Handler)?)
             }
-            // Nothing in the subset can see its `this`.
-            Method::Bind => match given.next()?.map(|this| self.term(this)).transpose()? {
-                None | Some(Term::Api(_)) => arguments.push(Expr::new(ExprKind::Null, given.span)),
-                Some(this) => arguments.push(self.demand_value(this, given.span)?),
-            },
+            Method::Bind => arguments.push(self.receiver(&mut given)?),
             _ => {}
         }
         arguments.extend(self.other_values(&mut given)?);
         let kind =
             ExprKind::Method { target: Box::new(target), optional: member.optional, method, arguments };
         Ok(Expr::new(kind, given.span))
+    }
+
+    /// The first argument of `bind`, `call` and `apply`. Nothing in the subset can see its `this`.
+    fn receiver(&mut self, given: &mut Arguments<'a>) -> Reading<Expr> {
+        let this = given.next()?.filter(|this| !matches!(this, js::Expression::ThisExpression(_)));
+        match this.map(|this| self.term(this)).transpose()? {
+            None | Some(Term::Api(_)) => Ok(Expr::new(ExprKind::Null, given.span)),
+            Some(this) => self.demand_value(this, given.span),
+        }
+    }
+
+    /// `function.call(null, …)` and `function.apply(null, […])`
+    fn indirect_call(&mut self, function: Expr, takes_list: bool, mut given: Arguments<'a>) -> Reading<Expr> {
+        let this = self.receiver(&mut given)?;
+        if !is_inert(&this) {
+            return unsupported("this value for `this`", this.span, "write `null`");
+        }
+        let arguments = match takes_list && !given.rest.is_empty() {
+            true => vec![spread(self.next_value(&mut given)?)],
+            false => self.other_values(&mut given)?,
+        };
+        self.ignore_others(&mut given)?;
+        // Without a plain name to put in V8's message, the run stops if it is not a function.
+        let callee = Box::new(binary(BinaryOperator::Comma, this, function));
+        Ok(Expr::new(ExprKind::Call { callee, optional: false, arguments }, given.span))
     }
 
     /// `promise.then(…).catch(…)`, taken in a loop, since chains can be long.

@@ -152,26 +152,7 @@ pub fn bare_moment<T>(span: Span) -> Reading<T> {
     refuse("this uses the time of day, which differs on every run", span, help)
 }
 
-/// `for (let i = 0; i < 1e9; i++) {}` is meant to block, and takes about as long as it does on a fast machine.
-pub fn as_empty_count(kind: &StatementKind, span: Span) -> Option<StatementKind> {
-    const TURNS_PER_MS: f64 = 2e6;
-    let StatementKind::Loop { variables, condition, next: Some(next), body } = kind else { return None };
-    if let [(counter, Expr { kind: ExprKind::Number(first), .. })] = &variables[..]
-        && let ExprKind::Binary(BinaryOperator::Less | BinaryOperator::LessOrEqual, tested, last) =
-            &condition.kind
-        && let (ExprKind::Variable(tested), ExprKind::Number(last)) = (&tested.kind, &last.kind)
-        && let ExprKind::Update { variable: counted, up: true, .. } = &next.kind
-        && [tested, counted].iter().all(|variable| variable.name == counter.name)
-        && body.statements.is_empty()
-        && *first >= 0.0
-        && (1e6..1e12).contains(&(last - first))
-    {
-        return Some(busy(number(((last - first) / TURNS_PER_MS).ceil(), span)).kind);
-    }
-    None
-}
-
-fn busy(ms: Expr) -> Statement {
+pub fn busy(ms: Expr) -> Statement {
     let span = ms.span;
     Statement::evaluate(Expr::new(Action::Busy(ms), span))
 }

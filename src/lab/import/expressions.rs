@@ -65,7 +65,7 @@ impl<'a> Importer<'a> {
             StringLiteral(literal) => ExprKind::Text(self.string(literal)?),
             TemplateLiteral(template) => self.template(template)?,
             ArrayExpression(array) => self.list(array)?,
-            ObjectExpression(object) if let Some(then) = only_then(object) => {
+            _ if let Some(then) = only_member(expression, "then").filter(|then| then.is_function()) => {
                 Action::Thenable(self.callback(then, Use::Task)?).into()
             }
             AwaitExpression(wait) => ExprKind::Await(Box::new(self.value(&wait.argument)?)),
@@ -210,11 +210,11 @@ fn property(object: Expr, member: &js::StaticMemberExpression) -> Reading<Expr> 
     }
 }
 
-/// The function of `{ then(resolve, reject) { … } }`.
-fn only_then<'a>(object: &'a js::ObjectExpression<'a>) -> Option<&'a js::Expression<'a>> {
+/// The value in `{ name: value }`.
+pub fn only_member<'a>(object: &'a js::Expression<'a>, name: &str) -> Option<&'a js::Expression<'a>> {
+    let js::Expression::ObjectExpression(object) = object else { return None };
     let [js::ObjectPropertyKind::ObjectProperty(only)] = &object.properties[..] else { return None };
-    let is_then = only.key.is_specific_static_name("then") && only.kind == js::PropertyKind::Init;
-    (is_then && only.value.is_function()).then_some(&only.value)
+    (only.key.is_specific_static_name(name) && only.kind == js::PropertyKind::Init).then_some(&only.value)
 }
 
 pub fn odd_chain<T>(span: Span) -> Reading<T> {

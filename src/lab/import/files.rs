@@ -4,6 +4,7 @@ use oxc_ast::ast as js;
 
 use super::api::{FileCall, Path};
 use super::calls::Arguments;
+use super::expressions::only_member;
 use super::functions::Use;
 use super::{Api, Importer, Reading, Term, refuse, span, unsupported};
 use crate::lab::scenario::Mode;
@@ -34,6 +35,18 @@ impl<'a> Importer<'a> {
 
     fn own_file(&self) -> &'static str {
         if self.mode == Mode::Module { "`import.meta.filename`" } else { "`__filename`" }
+    }
+
+    /// It takes no time on the virtual clock, and its data cannot be used, so nothing is left of it.
+    pub(super) fn read_file_sync(&mut self, given: &mut Arguments<'a>) -> Reading<Api> {
+        if given.next()?.map(|path| self.path(path)).transpose()? != Some(Path::File) {
+            return refuse(
+                "phaseloop cannot know whether this succeeds",
+                given.span,
+                format!("read {}", self.own_file()),
+            );
+        }
+        given.next()?.into_iter().try_for_each(encoding).map(|()| Api::Object("data"))
     }
 
     pub(super) fn file_call(&mut self, call: FileCall, given: &mut Arguments<'a>) -> Reading<Expr> {
@@ -87,17 +100,8 @@ impl<'a> Importer<'a> {
 }
 
 /// Accepts an encoding, which changes only a result that cannot be looked into.
-fn encoding(option: &js::Expression) -> Reading<()> {
-    let name = match option {
-        js::Expression::ObjectExpression(options)
-            if let [js::ObjectPropertyKind::ObjectProperty(only)] = &options.properties[..]
-                && only.key.is_specific_static_name("encoding") =>
-        {
-            &only.value
-        }
-        name => name,
-    };
-    match name {
+fn encoding<'a>(option: &'a js::Expression<'a>) -> Reading<()> {
+    match only_member(option, "encoding").unwrap_or(option) {
         js::Expression::StringLiteral(name) if matches!(&*name.value.to_lowercase(), "utf8" | "utf-8") => {
             Ok(())
         }

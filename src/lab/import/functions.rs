@@ -113,8 +113,12 @@ impl<'a> Importer<'a> {
                 "say it at the top",
             );
         }
-        self.scopes.frame =
-            Frame { span: place, is_strict: outer.is_strict || says_strict, is_in_switch: false };
+        self.scopes.frame = Frame {
+            span: place,
+            is_function: true,
+            is_strict: outer.is_strict || says_strict,
+            is_in_switch: false,
+        };
         let function = self.scoped(|importer| {
             let mut translated = Vec::new();
             importer.check_defaults(list, statements)?;

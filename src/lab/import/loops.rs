@@ -2,14 +2,14 @@
 
 use oxc_ast::ast as js;
 
-use super::build::{lambda, read, returning, undefined};
+use super::build::{lambda, number, read, returning, undefined};
 use super::clock::{self, Spin};
 use super::declarations::{declaration_kind, names};
-use super::{Importer, Reading, Term, span, unsupported};
+use super::{Importer, Reading, Term, refuse, span, unsupported};
 use crate::lab::scenario::Span;
 use crate::lab::scenario::ast::{
-    Action, Block, Catch, DeclarationKind, Expr, ExprKind, Link, LinkKind, Settlement, Statement,
-    StatementKind, Variable,
+    Action, BinaryOperator, Block, Catch, DeclarationKind, Expr, ExprKind, Link, LinkKind, Settlement,
+    Statement, StatementKind, Variable,
 };
 
 impl<'a> Importer<'a> {
@@ -73,14 +73,52 @@ impl<'a> Importer<'a> {
                 next,
                 body: importer.loop_body(&statement.body)?,
             };
-            match clock::as_empty_count(&kind, place) {
-                Some(busy) => Ok(busy),
-                None => importer.timed_loop(
-                    kind,
-                    Spin { is_timed, reads_clock: importer.clock_reads > reads, span: place },
-                ),
+            if let Some(blocking) = importer.long_count(&kind, out.last(), place)? {
+                return Ok(blocking);
             }
+            importer
+                .timed_loop(kind, Spin { is_timed, reads_clock: importer.clock_reads > reads, span: place })
         })
+    }
+
+    /// `for (let i = 0; i < 1e9; i++) {}` is meant to block, and takes about as long as it does on a fast machine.
+    fn long_count(
+        &self,
+        kind: &StatementKind,
+        before: Option<&Statement>,
+        span: Span,
+    ) -> Reading<Option<StatementKind>> {
+        const TURNS_PER_MS: f64 = 2e6;
+        let StatementKind::Loop { variables, condition, next: Some(next), body } = kind else {
+            return Ok(None);
+        };
+        let (counter, first) = match (&variables[..], before.map(|before| &before.kind)) {
+            ([(counter, first)], _)
+            | ([], Some(StatementKind::Declare { variable: counter, value: Some(first), .. })) => {
+                (counter, first)
+            }
+            _ => return Ok(None),
+        };
+        let Some((turns, end)) = count(counter, first, condition, next).filter(|&(turns, _)| turns >= 1e6)
+        else {
+            return Ok(None);
+        };
+        if body.statements.is_empty() {
+            let mut statements = vec![clock::busy(number((turns / TURNS_PER_MS).ceil(), span))];
+            if !variables.is_empty() {
+                return Ok(statements.pop().map(|busy| busy.kind));
+            }
+            let leave = ExprKind::Assign(counter.clone(), None, Box::new(number(end, span)));
+            statements.push(Statement::evaluate(Expr::new(leave, span)));
+            return Ok(Some(StatementKind::Block(Block::new(statements))));
+        }
+        let may_end_early =
+            ["break", "return", "throw", "await"].iter().any(|word| self.survey.count_in(word, span) > 0);
+        if turns > self.limits.steps as f64 && !may_end_early {
+            let help = "to block, write `const end = Date.now() + 100; while (Date.now() < end);`";
+            return refuse("this loop has more turns than the step limit allows", span, help);
+        }
+        Ok(None)
     }
 
     fn loop_variables(&mut self, list: &'a js::VariableDeclaration<'a>) -> Reading<Vec<(Variable, Expr)>> {
@@ -195,4 +233,20 @@ fn awaited_item(item: Expr) -> Expr {
     let promise = Expr::new(Action::Settled(Settlement::Resolve, item), span);
     let chain = Action::Chain(promise, vec![Link { kind: LinkKind::Then(unwrap, None), span }]);
     Expr::new(ExprKind::Await(Box::new(Expr::new(chain, span))), span)
+}
+
+/// For `counter = first; counter < last; counter++` with whole numbers: the turns, and the counter after them.
+fn count(counter: &Variable, first: &Expr, condition: &Expr, next: &Expr) -> Option<(f64, f64)> {
+    if let ExprKind::Binary(test @ (BinaryOperator::Less | BinaryOperator::LessOrEqual), tested, last) =
+        &condition.kind
+        && let (ExprKind::Number(first), ExprKind::Variable(tested), ExprKind::Number(last)) =
+            (&first.kind, &tested.kind, &last.kind)
+        && let ExprKind::Update { variable: counted, up: true, .. } = &next.kind
+        && [tested, counted].iter().all(|variable| variable.name == counter.name)
+        && [first, last].iter().all(|bound| bound.fract() == 0.0 && bound.abs() < 1e12)
+    {
+        let end = if *test == BinaryOperator::Less { *last } else { last + 1.0 };
+        return Some((end - first, end));
+    }
+    None
 }

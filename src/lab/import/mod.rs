@@ -25,6 +25,7 @@ mod functions;
 mod loops;
 mod operators;
 mod parse;
+mod patterns;
 mod program;
 mod scopes;
 mod statements;
@@ -53,7 +54,7 @@ pub fn read(source: Source, mode: Option<Mode>, limits: &Limits) -> Result<Scena
 fn translate(text: &str, mode: Option<Mode>, limits: &Limits) -> Reading<(Mode, Vec<Statement>)> {
     let survey = Survey::of(text, limits)?;
     let arena = Allocator::default();
-    let (program, mode) = parse::parse(&arena, text, mode)?;
+    let (program, mode) = parse::parse(&arena, text, &survey, mode)?;
     let scopes = Scopes::default();
     let mut importer =
         Importer { text, survey, mode, limits, scopes, depth: 0, clock_reads: 0, has_storage: false };

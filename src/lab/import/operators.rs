@@ -96,7 +96,8 @@ impl<'a> Importer<'a> {
     pub(super) fn assignment(&mut self, assignment: &'a js::AssignmentExpression<'a>) -> Reading<Term> {
         let (word, place) = (assignment.operator.as_str(), span(assignment));
         let name = match &assignment.left {
-            js::AssignmentTarget::AssignmentTargetIdentifier(name) => name,
+            // In parentheses, it would not give its name to a function.
+            js::AssignmentTarget::AssignmentTargetIdentifier(name) if name.span.start == place.start => name,
             js::AssignmentTarget::StaticMemberExpression(member)
                 if word == "="
                     && member.property.name == "exitCode"

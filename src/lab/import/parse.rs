@@ -4,22 +4,36 @@ use oxc_allocator::Allocator;
 use oxc_ast::ast::{Program, SourceType};
 use oxc_parser::{ParseOptions, Parser};
 
-use super::Reading;
-use crate::lab::scenario::{Mistake, Mode};
+use super::{Reading, Survey};
+use crate::lab::scenario::{Mistake, Mode, Span};
 
 /// Like Node, it takes a text for a module only if it is not a valid script.
-pub fn parse<'a>(arena: &'a Allocator, text: &'a str, mode: Option<Mode>) -> Reading<(Program<'a>, Mode)> {
+pub fn parse<'a>(
+    arena: &'a Allocator,
+    text: &'a str,
+    survey: &Survey,
+    mode: Option<Mode>,
+) -> Reading<(Program<'a>, Mode)> {
     let attempt = |mode| parse_as(arena, text, mode).map(|program| (program, mode));
     if mode == Some(Mode::Module) {
         return attempt(Mode::Module);
     }
     attempt(Mode::Script).or_else(|as_script| match (attempt(Mode::Module), mode) {
-        (Ok(module), None) => Ok(module),
-        (Ok(_), Some(_)) => Err(as_script.help("it is valid in a module: name the file `.mjs`").into()),
+        (Ok(module), None) if !as_script.span.is_some_and(|first| node_overlooks(first, survey)) => {
+            Ok(module)
+        }
+        (Ok(_), _) => Err(as_script.help("it is valid in a module: name the file `.mjs`").into()),
         // The reading that got further is the one that was meant.
         (Err(as_module), _) if as_module.span > as_script.span => Err(as_module),
         (Err(_), _) => Err(as_script),
     })
+}
+
+/// Node goes by V8's first complaint, and does not know the one for `${await value}` as a sign of a module.
+fn node_overlooks(first_error: Span, survey: &Survey) -> bool {
+    let before = Span { start: 0, end: first_error.start };
+    survey.awaits_in_templates.contains(&first_error.start)
+        && survey.count_in("import", before) + survey.count_in("export", before) == 0
 }
 
 fn parse_as<'a>(arena: &'a Allocator, text: &'a str, mode: Mode) -> Reading<Program<'a>> {

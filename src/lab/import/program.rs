@@ -18,7 +18,7 @@ const WRAPPER: [&str; 5] = ["require", "module", "exports", "__filename", "__dir
 impl<'a> Importer<'a> {
     pub(super) fn program(&mut self, program: &'a js::Program<'a>) -> Reading<Vec<Statement>> {
         let is_strict = self.mode == Mode::Module || program.has_use_strict_directive();
-        self.scopes.frame = Frame { span: (0..self.text.len()).into(), is_strict, is_in_switch: false };
+        self.scopes.frame = Frame { span: (0..self.text.len()).into(), is_strict, ..Frame::default() };
         self.directives(&program.directives)?;
         let body = self.scoped(|importer| {
             importer.declare_block(&program.body, Owner::Program)?;
@@ -65,6 +65,15 @@ impl<'a> Importer<'a> {
                     if named.imported.name() != "default" =>
                 {
                     self.api_member(module, &named.imported.name(), span(&named.imported))?
+                }
+                js::ImportDeclarationSpecifier::ImportNamespaceSpecifier(all)
+                    if module == Api::Object("process") =>
+                {
+                    return unsupported(
+                        "`import * as` of `process`, which lacks its methods",
+                        span(&**all),
+                        "use the global",
+                    );
                 }
                 _ => module,
             };

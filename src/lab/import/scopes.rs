@@ -44,6 +44,7 @@ pub struct Scope<'a> {
 #[derive(Clone, Copy, Default)]
 pub struct Frame {
     pub span: Span,
+    pub is_function: bool,
     pub is_strict: bool,
     /// A `break` would leave a `switch`, not a loop.
     pub is_in_switch: bool,

@@ -88,6 +88,13 @@ impl<'a> Importer<'a> {
             ForStatement(statement) => self.for_loop(statement, out)?,
             ForOfStatement(statement) => return self.for_of_loop(statement, out),
             ThrowStatement(statement) => StatementKind::Throw(self.value(&statement.argument)?),
+            ReturnStatement(_) if !self.scopes.frame.is_function => {
+                return unsupported(
+                    "`return` outside a function",
+                    place,
+                    "put the code in a function, and call that",
+                );
+            }
             ReturnStatement(statement) => StatementKind::Return(match &statement.argument {
                 Some(value) => self.value(value)?,
                 None => undefined(place),

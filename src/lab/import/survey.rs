@@ -13,6 +13,8 @@ use crate::lab::scenario::{Limit, Limits, Mistake, Span};
 pub struct Survey<'a> {
     words: Vec<(u32, &'a str)>,
     places: HashMap<&'a str, Vec<u32>>,
+    /// Each `await` that stands directly in a `${…}`.
+    pub awaits_in_templates: Vec<u32>,
     /// Whether any value could be an array.
     pub may_have_arrays: bool,
 }
@@ -172,7 +174,7 @@ impl<'a> Scanner<'a> {
     fn word(&mut self, word: &'a str) -> Previous {
         let start = self.at as u32;
         self.at += word.len();
-        self.survey.may_have_arrays |= matches!(word, "all" | "allSettled" | "errors");
+        self.survey.may_have_arrays |= matches!(word, "all" | "allSettled" | "errors" | "from");
         if self.previous == Previous::Dot {
             return Previous::Operand;
         }
@@ -182,6 +184,9 @@ impl<'a> Scanner<'a> {
             return Previous::Operand;
         }
         self.open_construct();
+        if word == "await" && self.level().opener == Opener::Substitution {
+            self.survey.awaits_in_templates.push(start);
+        }
         let is_for_await = word == "await" && self.previous == Previous::Control;
         if is_for_await || matches!(word, "if" | "for" | "while" | "with") {
             Previous::Control

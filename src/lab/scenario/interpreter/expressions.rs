@@ -59,7 +59,10 @@ impl Machine {
                         self.spend(items.len());
                         values.extend(items.to_vec());
                     }
-                    other => self.unsupported(&format!("taking the items of {}", other.description())),
+                    other => {
+                        self.place.set(expr.span);
+                        self.unsupported(&format!("taking {} apart", other.description()))
+                    }
                 },
                 _ => values.push(self.evaluate(expr, scope).await?),
             }
