@@ -6,6 +6,7 @@ mod callback;
 pub mod lab;
 mod lists;
 pub mod node;
+mod panics;
 pub mod uv;
 
 #[cfg(all(doctest, feature = "http"))]
@@ -19,3 +20,7 @@ struct ScenariosPage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/building-a-runtime.md")]
 struct BuildingARuntimePage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/libuv.md")]
+struct LibuvPage;

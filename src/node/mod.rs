@@ -40,6 +40,7 @@ mod system_error;
 mod task;
 mod timers;
 mod tracking;
+pub mod worker;
 
 pub use abort::{AbortController, AbortError, AbortListener, AbortSignal};
 pub use callback_scope::callback_scope;

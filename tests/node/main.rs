@@ -4,8 +4,10 @@
 mod support;
 
 mod events;
+mod fs;
 #[cfg(feature = "http")]
 mod http;
 mod net;
 mod recorded;
 mod system;
+mod worker;

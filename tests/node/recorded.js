@@ -23,7 +23,7 @@ const logHooks = () => {
   const note = (what) => (id) => kinds.has(id) && lines.push(`${what} ${kinds.get(id)}`);
   createHook({
     init(id, kind, trigger) {
-      if (!kind.endsWith('WRAP')) return;
+      if (!/WRAP$|^(FS|FILE|STAT|WORKER)/.test(kind)) return;
       kinds.set(id, `${kind}#${kinds.size}`);
       lines.push(`init ${kinds.get(id)} by ${kinds.get(trigger) ?? 'other'}`);
     },

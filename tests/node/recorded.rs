@@ -69,7 +69,7 @@ pub fn matches(recording: &str, name: &str, program: impl FnOnce()) {
     }
 }
 
-/// Prints the life of each resource whose kind ends in `WRAP`.
+/// Prints the life of each resource that stands for I/O.
 pub fn log_hooks() {
     hooks::enable(Wraps::default());
 }
@@ -87,7 +87,9 @@ impl Wraps {
 
 impl Hooks for Wraps {
     fn init(&self, id: AsyncId, kind: &'static str, trigger: AsyncId) {
-        if kind.ends_with("WRAP") {
+        if kind.ends_with("WRAP")
+            || ["FS", "FILE", "STAT", "WORKER"].iter().any(|start| kind.starts_with(start))
+        {
             let mut names = self.0.borrow_mut();
             let name = format!("{kind}#{}", names.len());
             let line = format!("init {name} by {}", names.get(&trigger).map_or("other", String::as_str));

@@ -87,9 +87,7 @@ impl Explorer {
             let result = catch_unwind(AssertUnwindSafe(|| test(trial.runtime())));
             let route = search.finish(trial);
             if let Err(payload) = result {
-                let text = payload.downcast_ref::<String>().map(String::as_str);
-                let message =
-                    text.or_else(|| payload.downcast_ref::<&str>().copied()).unwrap_or("a panic").to_owned();
+                let message = crate::panics::message_of(&*payload).to_owned();
                 return Err(Failure::Panicked {
                     schedule: route.schedule(),
                     reason: route.reason(),

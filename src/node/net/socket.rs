@@ -87,7 +87,7 @@ impl fmt::Display for StreamError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             StreamError::WriteAfterEnd => "write after end",
-            StreamError::Destroyed => "the socket has been destroyed",
+            StreamError::Destroyed => "the stream has been destroyed",
             StreamError::ClosedBeforeConnection => "the socket closed before it was connected",
             StreamError::AlreadyFinished => "the socket has finished already",
             StreamError::AlreadyListening => "the server is listening already",

@@ -25,6 +25,7 @@ use super::bell::Bell;
 use super::{Clock, Event, Loop, os_error};
 use crate::burst::{SlabShrinker, is_oversized};
 use crate::callback::OnceCallback;
+use crate::panics::message_of;
 
 /// The id of a job given to the pool.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,11 +49,7 @@ impl fmt::Display for WorkError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             WorkError::Cancelled => f.write_str("the pool job was cancelled"),
-            WorkError::Panicked(payload) => {
-                let text = payload.downcast_ref::<String>().map(String::as_str);
-                let message = text.or_else(|| payload.downcast_ref::<&str>().copied());
-                write!(f, "the pool job panicked: {}", message.unwrap_or("no message"))
-            }
+            WorkError::Panicked(payload) => write!(f, "the pool job panicked: {}", message_of(&**payload)),
             WorkError::NoThread(error) => write!(f, "the pool cannot start a thread: {error}"),
         }
     }

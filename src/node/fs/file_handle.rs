@@ -1,0 +1,209 @@
+//! An open file.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::fs::{File, Metadata, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use super::FileTime;
+use super::operation::{CALLBACK_KIND, Operation, PROMISE_KIND, both_forms};
+use super::whole_file::read_all;
+use crate::node::{AsyncResource, Outcome, Promise, Result, SystemError};
+use crate::uv::fs::{self, Request};
+
+/// An open file. Clones share it, and dropping the last one closes it.
+///
+/// A `position` of `None` means the file's own, which then moves. Operations may overlap on the pool, so
+/// wait for one that moves the position before you start the next.
+///
+/// ```
+/// use phaseloop::node::{Runtime, fs};
+///
+/// let exit = Runtime::new().run_async_module(async {
+///     let file = fs::open("/dev/zero", std::fs::File::options().read(true)).await?;
+///     assert_eq!(file.read(3, None).await?, [0, 0, 0]);
+///     file.close().await
+/// });
+/// assert_eq!(exit.code, 0);
+/// ```
+#[derive(Clone)]
+pub struct FileHandle(Rc<Shared>);
+
+struct Shared {
+    path: PathBuf,
+    /// Taken as soon as a close is asked for.
+    file: RefCell<Option<Arc<File>>>,
+    operations: Cell<usize>,
+    /// A close that waits for the operations.
+    when_idle: Cell<Option<Box<dyn FnOnce()>>>,
+    resource: Cell<Option<AsyncResource>>,
+}
+
+/// Opens a file. [`OpenOptionsExt`](std::os::unix::fs::OpenOptionsExt) adds a mode and any flag.
+#[track_caller]
+pub fn open(path: impl AsRef<Path>, options: &OpenOptions) -> Promise<FileHandle> {
+    let announce = |file: FileHandle| {
+        file.0.resource.set(Some(AsyncResource::new("FILEHANDLE")));
+        file
+    };
+    opening(path.as_ref(), options).map(announce).promise(PROMISE_KIND)
+}
+
+/// The callback form of [`open`].
+#[track_caller]
+pub fn open_cb<O: Outcome>(
+    path: impl AsRef<Path>,
+    options: &OpenOptions,
+    callback: impl FnOnce(Result<FileHandle>) -> O + 'static,
+) {
+    opening(path.as_ref(), options).call_back(callback);
+}
+
+fn opening(path: &Path, options: &OpenOptions) -> Operation<File, FileHandle> {
+    let (operation, path) = (Operation::new("open", path, fs::open(path, options)), path.to_owned());
+    operation.map(|file| {
+        FileHandle(Rc::new(Shared {
+            path,
+            file: RefCell::new(Some(Arc::new(file))),
+            operations: Cell::new(0),
+            when_idle: Cell::new(None),
+            resource: Cell::new(None),
+        }))
+    })
+}
+
+impl FileHandle {
+    both_forms! {
+        PROMISE_KIND;
+
+        /// Reads up to `length` bytes. None means the end of the file.
+        fn read, read_cb([&self] length: usize, position: Option<u64>) -> Vec<u8> {
+            self.reading(Vec::new(), length, position)
+        }
+
+        /// Writes `data`, and gives the count. It is short only if an error came after some bytes.
+        fn write, write_cb([&self] data: impl Into<Vec<u8>>, position: Option<u64>) -> usize {
+            self.operation("write", |file| fs::write(file, data.into(), position)).map(|(count, _)| count)
+        }
+
+        /// All bytes from the file's position on.
+        fn read_file, read_file_cb([&self]) -> Vec<u8> {
+            self.operation("read", |file| Ok(Request::new(move || read_all(&file, &AtomicBool::new(false)))))
+        }
+
+        /// Writes all of `data` at the file's position, or fails.
+        fn write_file, write_file_cb([&self] data: impl Into<Vec<u8>>) -> () {
+            let data = data.into();
+            self.operation("write", |file| Ok(Request::new(move || (&*file).write_all(&data))))
+        }
+
+        /// The file's attributes.
+        fn stat, stat_cb([&self]) -> Metadata {
+            self.operation("fstat", |file| Ok(fs::fstat(file)))
+        }
+
+        /// Cuts the file to `length`, or extends it with zeros.
+        fn truncate, truncate_cb([&self] length: u64) -> () {
+            self.operation("ftruncate", |file| Ok(fs::ftruncate(file, length)))
+        }
+
+        /// Waits until the data and the attributes are on the device.
+        fn sync, sync_cb([&self]) -> () {
+            self.operation("fsync", |file| Ok(fs::fsync(file)))
+        }
+
+        /// Like [`sync`](FileHandle::sync), without attributes that reading the data does not need.
+        fn datasync, datasync_cb([&self]) -> () {
+            self.operation("fdatasync", |file| Ok(fs::fdatasync(file)))
+        }
+
+        /// Sets the permission bits.
+        fn chmod, chmod_cb([&self] mode: u32) -> () {
+            self.operation("fchmod", |file| Ok(fs::fchmod(file, mode)))
+        }
+
+        /// Sets the owner and the group. `None` leaves one as it is.
+        fn chown, chown_cb([&self] uid: Option<u32>, gid: Option<u32>) -> () {
+            self.operation("fchown", |file| Ok(fs::fchown(file, uid, gid)))
+        }
+
+        /// Sets when the file was last accessed and modified.
+        fn utimes, utimes_cb([&self] accessed: FileTime, modified: FileTime) -> () {
+            self.operation("futime", |file| Ok(fs::futime(file, accessed, modified)))
+        }
+    }
+
+    /// Closes the file once the operations on it have finished. Later ones give `EBADF`; a later close does nothing.
+    #[track_caller]
+    pub fn close(&self) -> Promise<()> {
+        let (promise, resolver) = Promise::with_resolvers();
+        self.close_as(AsyncResource::new("FILEHANDLECLOSEREQ"), move |closed| resolver.settle(closed));
+        promise
+    }
+
+    /// The callback form of [`close`](FileHandle::close).
+    #[track_caller]
+    pub fn close_cb<O: Outcome>(&self, callback: impl FnOnce(Result) -> O + 'static) {
+        self.close_as(AsyncResource::new(CALLBACK_KIND), callback);
+    }
+
+    fn close_as<O: Outcome>(&self, resource: AsyncResource, done: impl FnOnce(Result) -> O + 'static) {
+        let (file, path, earlier) = (self.0.file.take(), self.0.path.clone(), self.0.when_idle.take());
+        let close = move || {
+            earlier.into_iter().for_each(|close| close());
+            let request = file.and_then(Arc::into_inner).map_or_else(|| Request::new(|| Ok(())), fs::close);
+            Operation::new("close", path, request).start(resource, done);
+        };
+        if self.0.operations.get() == 0 { close() } else { self.0.when_idle.set(Some(Box::new(close))) }
+    }
+
+    /// Reads into the room of `buffer`, so that a stream need not allocate for each chunk.
+    pub(super) fn reading(
+        &self,
+        mut buffer: Vec<u8>,
+        length: usize,
+        position: Option<u64>,
+    ) -> Operation<Vec<u8>, Vec<u8>> {
+        let read = move |file| {
+            buffer.try_reserve_exact(length.saturating_sub(buffer.len()))?;
+            buffer.resize(length, 0);
+            let (count, _) = fs::read(file, &mut buffer, position).run()?;
+            buffer.truncate(count);
+            Ok(buffer)
+        };
+        self.operation("read", |file| Ok(Request::new(move || read(file))))
+    }
+
+    fn operation<R: Send + 'static>(
+        &self,
+        syscall: &'static str,
+        request: impl FnOnce(Arc<File>) -> io::Result<Request<'static, R>>,
+    ) -> Operation<R, R> {
+        let shared = self.0.clone();
+        let file = shared.file.borrow().clone().ok_or_else(|| io::Error::from_raw_os_error(libc::EBADF));
+        let operation = match file.and_then(request) {
+            Ok(request) => Operation::new(syscall, &shared.path, request),
+            Err(error) => {
+                return Operation::Refused(SystemError::new(syscall, shared.path.display(), error).into());
+            }
+        };
+        shared.operations.update(|count| count + 1);
+        operation.then(move |result| {
+            shared.operations.update(|count| count - 1);
+            if shared.operations.get() == 0 {
+                shared.when_idle.take().into_iter().for_each(|close| close());
+            }
+            result
+        })
+    }
+}
+
+impl fmt::Debug for FileHandle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("FileHandle").field(&self.0.path).finish()
+    }
+}

@@ -1,0 +1,3 @@
+mod operations;
+mod order;
+mod streams;

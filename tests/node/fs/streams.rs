@@ -1,0 +1,157 @@
+//! Streams with real amounts of data, and their promise forms.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::fd::AsRawFd;
+use std::process::Stdio;
+use std::rc::Rc;
+
+use phaseloop::node::fs::{self, ReadStreamOptions, WriteOptions};
+use phaseloop::node::net::StreamError;
+use phaseloop::node::{self, sleep};
+
+use crate::recorded::run_async;
+use crate::support::{Outcome, Scratch, example, ms, watchdog};
+
+fn pattern(length: usize) -> Vec<u8> {
+    (0..length).map(|n| (n % 251) as u8).collect()
+}
+
+#[test]
+fn pulled_chunks_arrive_in_order_however_many_are_asked_for_at_once() {
+    run_async(async {
+        let dir = Scratch::new();
+        let options = ReadStreamOptions { start: 2, chunk_size: 2, ..Default::default() };
+        let stream = fs::create_read_stream_with(dir.file("file", "abcdefg"), &options);
+        let mut chunks = Vec::new();
+        for pull in [(); 5].map(|()| stream.next_chunk()) {
+            chunks.push(pull.await?.map(|chunk| String::from_utf8(chunk).unwrap()));
+        }
+        assert_eq!(chunks, [Some("cd".into()), Some("ef".into()), Some("g".into()), None, None]);
+        assert_eq!(stream.next_chunk().await?, None);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_pull_reports_a_failure_or_an_early_destroy() {
+    run_async(async {
+        let missing = fs::create_read_stream("/no/such/file");
+        for _ in 0..2 {
+            assert_eq!(missing.next_chunk().await.unwrap_err().code(), Some("ENOENT"));
+        }
+        let endless = fs::create_read_stream("/dev/zero");
+        endless.next_chunk().await?;
+        endless.destroy();
+        let failing = fs::create_read_stream("/dev/zero");
+        failing.next_chunk().await?;
+        failing.destroy_with("between two pulls");
+        sleep(ms(20)).await?;
+        assert_eq!(failing.next_chunk().await.unwrap_err().to_string(), "between two pulls");
+        assert_eq!(endless.next_chunk().await.unwrap_err().downcast_ref(), Some(&StreamError::Destroyed));
+        Ok(())
+    });
+}
+
+#[test]
+fn an_error_that_nobody_hears_is_uncaught() {
+    let _watchdog = watchdog();
+    for script in
+        [|| drop(fs::create_read_stream("/no/such")), || _ = fs::create_write_stream("/dev/full").write("x")]
+    {
+        let exit = node::run_virtual(script);
+        assert!(exit.code == 1 && exit.error.unwrap().code().is_some());
+    }
+}
+
+#[test]
+fn a_pipe_goes_no_faster_than_its_target() {
+    run_async(async {
+        let (dir, (mut reader, writer)) = (Scratch::new(), std::io::pipe()?);
+        let source = fs::create_read_stream(dir.file("file", pattern(4 << 20)));
+        let target = fs::create_write_stream(format!("/proc/self/fd/{}", writer.as_raw_fd()));
+        target.on_open(move |_| drop(writer));
+        let piped = source.pipe(&target);
+        while target.bytes_written() == 0 {
+            sleep(ms(1)).await?;
+        }
+        sleep(ms(30)).await?;
+        assert!(source.bytes_read() <= 4 << 16 && target.writable_length() <= 2 << 16);
+
+        let drainer = std::thread::spawn(move || {
+            let mut received = Vec::new();
+            reader.read_to_end(&mut received).map(|_| received)
+        });
+        piped.await?;
+        assert!(drainer.join().unwrap()? == pattern(4 << 20));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_failure_on_either_side_of_a_pipe_destroys_both() {
+    run_async(async {
+        for (from, to, code) in [("/no/such", "/dev/null", "ENOENT"), ("/dev/zero", "/dev/full", "ENOSPC")] {
+            let (source, target) = (fs::create_read_stream(from), fs::create_write_stream(to));
+            assert_eq!(source.pipe(&target).await.unwrap_err().code(), Some(code));
+            assert!(source.is_destroyed() && target.is_destroyed());
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn many_small_writes_keep_their_order_under_backpressure() {
+    run_async(async {
+        let (dir, data) = (Scratch::new(), pattern(300_000));
+        let options = WriteOptions { append: true, flush: true, ..WriteOptions::default() };
+        let stream = fs::create_write_stream_with(dir.file("file", &data[..5]), &options);
+        for piece in data[5..].chunks(7) {
+            if !stream.write(piece) {
+                assert!(stream.writable_length() < (64 << 10) + 7);
+                stream.drained().await?;
+            }
+        }
+        stream.finish().await?;
+        assert!(std::fs::read(dir.join("file"))? == data && stream.bytes_written() == 299_995);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_closed_stream_lets_go_of_listeners_that_hold_it() {
+    let (_watchdog, token) = (watchdog(), Rc::new(()));
+    let exit = node::run_virtual(|| {
+        let (source, target) = (fs::create_read_stream("/dev/null"), fs::create_write_stream("/dev/null"));
+        let held = (source.clone(), target.clone(), token.clone());
+        let again = held.clone();
+        source.on_data(move |_, _| _ = &held);
+        target.on_error(move |_, _| drop(again));
+        source.pipe(&target);
+    });
+    assert_eq!((exit.code, Rc::strong_count(&token)), (0, 1));
+}
+
+#[test]
+fn the_large_file_example_reads_a_gigabyte_in_flat_memory_beside_a_timer() -> Outcome {
+    let (mut command, _watchdog, dir) = (example("large_file"), watchdog(), Scratch::new());
+    File::create(dir.join("sparse"))?.set_len(1 << 30)?;
+    #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also gives its peak memory")]
+    let mut child = command.arg(dir.join("sparse")).stdout(Stdio::piped()).spawn().unwrap();
+    let output = std::io::read_to_string(child.stdout.take().unwrap())?;
+    // SAFETY: all zeros is a valid `rusage`, and both are valid for writing.
+    let (status, usage) = unsafe {
+        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
+        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
+        (status, usage)
+    };
+    assert_eq!(status, 0);
+    assert!(usage.ru_maxrss < 64 << 10, "{} KiB", usage.ru_maxrss);
+
+    let [read, timer] = output.lines().collect::<Vec<_>>()[..] else { panic!("{output}") };
+    assert_eq!(read, "read 1073741824 bytes in 4096 chunks");
+    let ticks: u32 =
+        timer.strip_prefix("meanwhile the timer fired ").unwrap().split(' ').next().unwrap().parse()?;
+    assert!(ticks > 1, "{timer}");
+    Ok(())
+}
