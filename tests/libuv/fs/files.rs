@@ -111,7 +111,7 @@ fn fs_read_file_eof() -> Outcome {
         let file = form.open(dir.join("file"))?;
         form.write(&file, TEXT, None)?;
         assert_eq!(form.read(&file, Some(0))?, TEXT);
-        assert_eq!(form.read(&file, Some(13))?, []);
+        assert_eq!(form.read(&file, Some(13))?, b"");
         Ok(())
     })
 }
@@ -159,7 +159,7 @@ fn writes_many_buffers(filler: usize, offset: Option<u64>) -> Outcome {
         let (count, read) = form.run(fs::read_vectored(file.clone(), vec![[0; 13]; MANY], offset)?)?;
         assert_eq!(count, 1024 * 13);
         assert!(read[..1024] == written[..1024] && read[1024] == [0; 13]);
-        assert_eq!(form.read(&file, Some((filler + MANY * 13) as u64))?, []);
+        assert_eq!(form.read(&file, Some((filler + MANY * 13) as u64))?, b"");
         Ok(())
     })
 }
