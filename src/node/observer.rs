@@ -53,7 +53,7 @@ pub enum Event<'a> {
     /// A resource has ended. Unlike the hook, this comes at once.
     Destroy(AsyncId),
     /// A timer was started or restarted, and is `due` at this time.
-    TimerStarted { id: AsyncId, delay: Duration, due: Duration, repeats: bool },
+    TimerStarted { id: AsyncId, delay: Duration, due: Duration, repeats: bool, referenced: bool },
     /// A timer or an immediate was cleared.
     Cleared(AsyncId),
     /// A timer or an immediate was referenced, or unreferenced.

@@ -40,7 +40,7 @@ impl Timeline {
                 ("callback", id).hash(&mut self.history);
                 self.interval_begins = self.interval_delays.get(&id).copied();
             }
-            Event::TimerStarted { id, delay, due, repeats } => {
+            Event::TimerStarted { id, delay, due, repeats, .. } => {
                 self.timers_due.insert(due.as_millis() as u64);
                 self.interval_delays.extend(repeats.then_some((id, delay.as_millis() as u64)));
             }

@@ -44,6 +44,7 @@ pub enum Mode {
 #[derive(Debug, Clone)]
 pub struct Scenario {
     source: Source,
+    is_kdl: bool,
     mode: Mode,
     main: Arc<Function>,
     bindings: Arc<Bindings>,
@@ -53,7 +54,9 @@ impl Scenario {
     /// Reads and checks a scenario written in KDL 2.
     pub fn read(source: Source, limits: &Limits) -> Result<Self, Mistakes> {
         match kdl::read(&source, limits) {
-            Ok((mode, statements)) => Self::new(source, mode, statements, limits),
+            Ok((mode, statements)) => {
+                Ok(Self { is_kdl: true, ..Self::new(source, mode, statements, limits)? })
+            }
             Err(found) => Err(Mistakes::new(source, found)),
         }
     }
@@ -68,7 +71,9 @@ impl Scenario {
         let mut main = Function::new(Vec::new(), Block::new(statements), Span::default());
         main.is_async = mode == Mode::Module;
         match check::check(&mut main, limits) {
-            Ok(bindings) => Ok(Self { source, mode, main: Arc::new(main), bindings: Arc::new(bindings) }),
+            Ok(bindings) => {
+                Ok(Self { source, is_kdl: false, mode, main: Arc::new(main), bindings: Arc::new(bindings) })
+            }
             Err(found) => Err(Mistakes::new(source, found)),
         }
     }
@@ -76,6 +81,11 @@ impl Scenario {
     /// The text that the spans point into.
     pub fn source(&self) -> &Source {
         &self.source
+    }
+
+    /// Whether that text is the scenario itself, and not what it was translated from.
+    pub fn is_kdl(&self) -> bool {
+        self.is_kdl
     }
 
     /// Whether this is a script or a module.

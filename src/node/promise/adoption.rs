@@ -64,7 +64,10 @@ impl<T: Clone> Adoption<T> {
     fn subscribe_to(self: Rc<Self>, rt: &State, leader: &Promise<T>) {
         let trigger = Some(leader.async_id());
         let extra_promise = (!rt.is_plain()).then(|| Identity::new(rt, trigger, Location::caller()));
-        self.scope.replace(rt.context_as(extra_promise.as_ref().map(|promise| promise.0)));
+        self.scope.replace(match &extra_promise {
+            Some(promise) => rt.waiting(rt.context_as(Some(promise.0)), trigger, Job::Forward),
+            None => rt.current_context(),
+        });
         self.extra_promise.set(extra_promise);
         leader.subscribe(rt, self);
     }

@@ -221,7 +221,12 @@ impl Task {
     #[cold]
     pub(super) fn resume_as_promise(&self, rt: &State, awaited: Option<AsyncId>, caller: Caller) {
         if self.next_resource().is_none() {
-            self.resumes_as.replace(Some(Identity::new(rt, awaited, caller)));
+            let promise = Identity::new(rt, awaited, caller);
+            // With no promise to await, the task's own is the trigger.
+            if let Some(on) = awaited.filter(|&on| on != self.origin.get().promise) {
+                rt.emit(|| Event::Waits { id: promise.0.id, on, job: Job::Resume });
+            }
+            self.resumes_as.replace(Some(promise));
         }
     }
 

@@ -75,7 +75,8 @@ impl Entry {
     pub(super) fn started_event(&self) -> Event<'static> {
         let (delay, due) =
             (Duration::from_millis(self.delay_ms.into()), Duration::from_millis(self.due_ms()));
-        Event::TimerStarted { id: self.id(), delay, due, repeats: self.lifetime == Lifetime::Interval }
+        let (repeats, referenced) = (self.lifetime == Lifetime::Interval, self.is_referenced);
+        Event::TimerStarted { id: self.id(), delay, due, repeats, referenced }
     }
 }
 

@@ -58,6 +58,7 @@ impl Machine {
             let body = async move {
                 resolution(machine.block(&function.body, &scope, &arguments).await.map(Flow::into_value))
             };
+            self.show_step(Step::Promise("async"));
             Ok(Value::Promise(spawn_resolving(body)))
         } else {
             finish(self.block(&function.body, scope, arguments)).map(Flow::into_value)

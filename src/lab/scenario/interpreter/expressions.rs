@@ -130,6 +130,7 @@ impl Machine {
     async fn wait_for(self: &Rc<Self>, operand: &Expr, expr: &Expr, scope: &Scope) -> node::Result<Value> {
         let awaited = self.evaluate(operand, scope).await?;
         self.show_step(Step::Action(expr.span));
+        self.show_step(Step::Promise("await"));
         let ticket = self.ticket(Work::PromiseJob);
         let outcome = match awaited {
             Value::Promise(promise) => promise.into_future(),

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use super::Line;
 use super::machine::Machine;
 use crate::lab::scenario::Span;
 use crate::lab::scenario::ast::Stream;
@@ -36,9 +37,9 @@ impl Printer {
         self.seen.borrow().get(&id).copied().unwrap_or_default()
     }
 
-    fn print(&self, line: &str) {
+    fn print(&self, text: &str) {
         self.machine.spend(1);
-        self.machine.print(line, Stream::Stdout, self.span);
+        self.machine.print(Line { text, stream: Stream::Stdout, span: self.span, is_hook: true });
     }
 
     fn report(&self, event: &str, id: AsyncId) {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use unicode_width::UnicodeWidthStr;
 
+use super::Line;
 use super::cells::Cells;
 use super::machine::Machine;
 use super::members::status;
@@ -20,9 +21,10 @@ const LONGEST_TEXT: usize = 10_000;
 
 impl Machine {
     pub fn log(&self, stream: Stream, values: &[Value]) {
+        let print = |text: &str| self.print(Line { text, stream, span: self.place.get(), is_hook: false });
         match values {
-            [Value::Text(text)] => self.print(text, stream, self.place.get()),
-            _ => self.print(&Formatter { machine: self, stream }.format(values), stream, self.place.get()),
+            [Value::Text(text)] => print(text),
+            _ => print(&Formatter { machine: self, stream }.format(values)),
         }
     }
 }

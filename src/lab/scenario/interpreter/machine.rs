@@ -10,7 +10,6 @@ use super::cells::{self, Scope};
 use super::value::Value;
 use super::walk::finish;
 use super::{Ending, Line, Run, Step, Stopped};
-use crate::lab::scenario::ast::Stream;
 use crate::lab::scenario::{Limit, Limits, Mistake, Mistakes, Mode, Scenario, Span};
 use crate::node::{self, AsyncLocalStorage, Promise};
 
@@ -85,11 +84,11 @@ impl Machine {
         }
     }
 
-    pub fn print(&self, text: &str, stream: Stream, span: Span) {
-        if !self.budget.has_room_for_output(text.len() + 1, &self.limits) {
-            self.refuse(Limit::Output.passed(&self.limits).at(span));
+    pub fn print(&self, line: Line) {
+        if !self.budget.has_room_for_output(line.text.len() + 1, &self.limits) {
+            self.refuse(Limit::Output.passed(&self.limits).at(line.span));
         }
-        let printed = self.print.borrow_mut()(Line { text, stream, span });
+        let printed = self.print.borrow_mut()(line);
         if let Err(error) = printed {
             self.stop(Stopped::Output(error));
         }

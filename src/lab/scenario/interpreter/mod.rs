@@ -66,6 +66,8 @@ pub enum Step {
     Leave,
     /// A function goes on after this `await`.
     Resume(Span),
+    /// This word of the notation, such as `then`, `async` or `all`, is about to make a promise.
+    Promise(&'static str),
     /// `busy` blocks for so long.
     Busy(Span, Duration),
 }
@@ -79,6 +81,8 @@ pub struct Line<'a> {
     pub stream: Stream,
     /// The statement that printed it.
     pub span: Span,
+    /// Whether that is `hooks`.
+    pub is_hook: bool,
 }
 
 /// How a scenario ended by itself.

@@ -19,6 +19,15 @@ use crate::node::{self, Promise, Resolution};
 impl Machine {
     /// Does one of the actions that make a promise.
     pub fn promise(self: &Rc<Self>, action: &Action, mut operands: Operands) -> Value {
+        self.show_step(Step::Promise(match action {
+            Action::Settled(Settlement::Resolve, _) => "resolved",
+            Action::Settled(Settlement::Reject, _) => "rejected",
+            Action::Combine(combinator, _) => combinator.word(),
+            Action::Sleep(..) => "sleep",
+            Action::NextImmediate(_) => "immediate",
+            Action::IoPromise(_) => "io",
+            _ => "promise",
+        }));
         let first = operands.take();
         Value::Promise(match action {
             Action::NewPromise(_) => return self.new_promise(&first, |_| {}),
@@ -69,6 +78,7 @@ impl Machine {
     pub fn new_promise(self: &Rc<Self>, executor: &Value, keep: impl FnOnce(&[Value])) -> Value {
         let Value::Function(executor) = executor else { self.unsupported("a promise without an executor") };
         self.spend(2);
+        self.show_step(Step::Promise("promise"));
         Value::Promise(Promise::new(|resolver| {
             let settler = |settlement| Value::function(Callable::Settler(settlement, resolver.clone()));
             let settlers = [Settlement::Resolve, Settlement::Reject].map(settler);
@@ -125,6 +135,11 @@ impl Machine {
                 Value::Undefined
             };
             self.show_step(Step::Action(*span));
+            self.show_step(Step::Promise(if matches!(second, Value::Function(_)) {
+                "then-or-catch"
+            } else {
+                method
+            }));
             let Value::Promise(promise) = &last else {
                 self.unsupported(&format!("`{method}` on {}", last.description()))
             };
