@@ -24,3 +24,7 @@ struct BuildingARuntimePage;
 #[cfg(doctest)]
 #[doc = include_str!("../docs/libuv.md")]
 struct LibuvPage;
+
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../docs/trace-format.md")]
+struct TraceFormatPage;

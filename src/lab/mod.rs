@@ -4,6 +4,9 @@ pub mod conform;
 pub mod explore;
 pub mod import;
 mod language;
+pub mod play;
 pub mod scenario;
+pub mod trace;
+pub mod viewer;
 
 pub use language::Language;

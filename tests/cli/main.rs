@@ -9,6 +9,8 @@ mod export;
 mod input;
 mod limits;
 mod run;
+mod trace;
+mod view;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

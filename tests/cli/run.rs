@@ -51,7 +51,9 @@ fn real_time_waits_and_prints_each_line_at_once() {
 #[test]
 fn a_closed_pipe_ends_it_quietly() {
     let scratch = Scratch::new();
-    for (subcommand, text) in [("run", r#"interval 1 { log "again" }"#), ("export", "tick")] {
+    for (subcommand, text) in
+        [("run", r#"interval 1 { log "again" }"#), ("export", "tick"), ("trace", "tick")]
+    {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
         // More than a pipe holds, in case another test's child has briefly inherited the reading end.

@@ -7,6 +7,7 @@ mod manual;
 mod mistakes;
 mod recorded;
 mod running;
+mod tracing;
 
 use phaseloop::lab::scenario::{Limits, Mistakes, Run, Scenario, Source};
 

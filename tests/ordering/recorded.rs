@@ -6,8 +6,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use phaseloop::lab::scenario::{Printing, Run};
-use phaseloop::node::Runtime;
-use phaseloop::uv::Clock;
 
 use crate::{outcome, read};
 
@@ -23,8 +21,7 @@ fn check(name: &str, text: &str, expected: &str) {
     let scenario = read(text);
     assert_eq!(outcome(Run::new(&scenario)), expected, "{name}");
 
-    let observed = Run::new(&scenario).runtime(Runtime::new().clock(Clock::Virtual).observe(|_| {}));
-    assert_eq!(outcome(observed), expected, "{name}, with an observer");
+    crate::tracing::check(name, &scenario, expected);
 
     let printed = scenario.to_kdl();
     let again = read(&printed);

@@ -1,7 +1,8 @@
 //! Loads the file that a command is given.
 
+use std::borrow::Cow;
 use std::fs::File;
-use std::io;
+use std::io::{self, BufRead, BufReader};
 use std::path::PathBuf;
 
 use phaseloop::lab::Language;
@@ -17,17 +18,29 @@ pub struct Input {
 }
 
 impl Input {
-    pub fn source(&self, limits: &Limits) -> Result<Source, Failure> {
+    pub fn open(&self) -> Result<Box<dyn BufRead>, Failure> {
         if self.file.as_os_str() == "-" {
-            return Ok(Source::from_reader("stdin", io::stdin().lock(), limits)?);
+            return Ok(Box::new(io::stdin().lock()));
         }
-        let name = self.file.to_string_lossy();
-        let file = File::open(&self.file).map_err(|error| format!("cannot read {name}: {error}"))?;
-        Ok(Source::from_reader(&name, file, limits)?)
+        let file = File::open(&self.file).map_err(|error| format!("cannot read {}: {error}", self.name()))?;
+        Ok(Box::new(BufReader::new(file)))
+    }
+
+    pub fn name(&self) -> Cow<'_, str> {
+        if self.file.as_os_str() == "-" { "stdin".into() } else { self.file.to_string_lossy() }
+    }
+
+    pub fn source(&self, limits: &Limits) -> Result<Source, Failure> {
+        Ok(Source::from_reader(&self.name(), self.open()?, limits)?)
     }
 
     pub fn scenario(&self, limits: &Limits) -> Result<Scenario, Failure> {
-        Ok(self.language().unwrap_or(Language::Kdl).read(self.source(limits)?, limits)?)
+        self.scenario_in(self.open()?, limits)
+    }
+
+    pub fn scenario_in(&self, opened: impl BufRead, limits: &Limits) -> Result<Scenario, Failure> {
+        let source = Source::from_reader(&self.name(), opened, limits)?;
+        Ok(self.language().unwrap_or(Language::Kdl).read(source, limits)?)
     }
 
     /// What the file's name and its package say that it is.

@@ -7,8 +7,12 @@ mod failure;
 mod generate;
 mod import;
 mod input;
+mod play;
+mod recording;
 mod run;
 mod schedule;
+mod trace;
+mod view;
 
 use std::process::ExitCode;
 
@@ -29,6 +33,9 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Run(run::Run),
+    Trace(trace::Trace),
+    View(view::View),
+    Play(play::Play),
     Explore(explore::Explore),
     Export(export::Export),
     Conform(conform::Conform),
@@ -40,6 +47,9 @@ impl Command {
     fn execute(self, limits: &Limits) -> Outcome {
         match self {
             Self::Run(command) => command.execute(limits),
+            Self::Trace(command) => command.execute(limits),
+            Self::View(command) => command.execute(limits),
+            Self::Play(command) => command.execute(limits),
             Self::Explore(command) => command.execute(limits),
             Self::Export(command) => command.execute(limits),
             Self::Conform(command) => command.execute(limits),

@@ -1,0 +1,98 @@
+//! Recordings of the real loop: of a scenario, or of any Rust program on [`node`](crate::node).
+//!
+//! `docs/trace-format.md` describes the events. Recording only observes, so it never changes a run.
+//!
+//! ```
+//! use phaseloop::lab::scenario::{Limits, Scenario, Source};
+//! use phaseloop::lab::trace::{Event, Phase, Tracer};
+//!
+//! let source = Source::new("first.kdl", r#"immediate { log "a" }"#);
+//! let scenario = Scenario::read(source, &Limits::default())?;
+//! let trace = Tracer::default().trace(&scenario)?;
+//! let log = trace.records().iter().find(|record| matches!(record.event, Event::Log { .. }));
+//! assert_eq!(log.map(|record| record.phase), Some(Phase::Check));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod chrome;
+mod format;
+mod program;
+mod read;
+mod recorder;
+pub(super) mod story;
+mod terminal;
+mod tracer;
+
+use std::io::{self, Write};
+
+pub use format::{
+    Event, FORMAT, Id, Job, Kind, Language, Millis, Phase, Place, Queue, Record, Source, Timer,
+};
+pub use program::{log, observer, run, show_context};
+pub use read::ReadError;
+pub use terminal::Detail;
+pub use tracer::{Tracer, Unfinished};
+
+/// The default limit on the events of one trace, which keeps it within a gigabyte of memory.
+pub const MOST_EVENTS: u64 = 2_000_000;
+
+/// The events of one run. It begins with [`Event::Start`], and every id in it has been created.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Trace {
+    records: Vec<Record>,
+}
+
+impl Trace {
+    /// The events, in order.
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// The program's name.
+    pub fn name(&self) -> &str {
+        match &self.records[0].event {
+            Event::Start { name, .. } => name,
+            _ => unreachable!("a trace begins with its start"),
+        }
+    }
+
+    /// Whether the program is known to be an ES module.
+    pub fn is_module(&self) -> bool {
+        matches!(self.records[0].event, Event::Start { module: true, .. })
+    }
+
+    /// The texts that its places point into.
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.records.iter().filter_map(|record| match &record.event {
+            Event::Source(source) => Some(source),
+            _ => None,
+        })
+    }
+
+    /// Keeps only the first `events`, and at least the start.
+    pub fn truncate(&mut self, events: usize) {
+        self.records.truncate(events.max(1));
+    }
+
+    /// Writes one event a line, for [`read`](Trace::read) and for other tools.
+    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        self.records.iter().try_for_each(|record| write_line(&mut out, record))
+    }
+}
+
+fn write_line(mut out: impl Write, record: &Record) -> io::Result<()> {
+    serde_json::to_writer(&mut out, record)?;
+    out.write_all(b"\n")
+}
+
+fn too_many_events(most: u64) -> String {
+    format!("the trace passed the limit of {most} events; if that is intended, raise it with --max-events")
+}
+
+/// The first `most` characters of a program's text, with nothing that could steer a terminal.
+fn printable(text: &str, most: usize) -> String {
+    let harmless = |c: char| if c.is_control() && c != '\t' { char::REPLACEMENT_CHARACTER } else { c };
+    let mut characters = text.chars();
+    let shown: String = characters.by_ref().take(most).map(harmless).collect();
+    if characters.next().is_some() { shown + "…" } else { shown }
+}

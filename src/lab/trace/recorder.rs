@@ -1,0 +1,287 @@
+//! Turns what an observer sees into the events of a trace.
+
+use std::collections::HashMap;
+use std::panic::Location;
+use std::path::Path;
+use std::sync::Arc;
+
+use super::{Event, FORMAT, Id, Kind, Millis, Phase, Place, Queue, Record, Timer};
+use crate::node::hooks::{self, AsyncId};
+use crate::node::process::ListenerId;
+use crate::node::{self, Stage};
+use crate::uv;
+
+/// The longest error or context that a trace holds, in characters.
+const LONGEST_VALUE: usize = 200;
+
+/// What the runtime and the loop call the things that a trace gives an [`Id`].
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key {
+    Script,
+    Resource(AsyncId),
+    Listener(ListenerId),
+    Work(uv::Work),
+    Pending(uv::Handle),
+    Close(uv::Handle),
+}
+
+/// A callback that is running.
+struct Frame {
+    id: Id,
+    /// Whose end is its end. Nothing reports the end of the script or of a turn of the loop.
+    ends_with: Option<Key>,
+    outer_place: Place,
+}
+
+pub(super) struct Recorder {
+    sink: Box<dyn FnMut(Record)>,
+    /// Reads the current context.
+    pub(super) context: Box<dyn Fn() -> Option<String>>,
+    /// Where the running code is.
+    pub(super) place: Place,
+    /// What the running code is making promises with, such as `catch`.
+    pub(super) verb: Option<&'static str>,
+    phase: Phase,
+    time: Millis,
+    iterations: u64,
+    ids: HashMap<Key, Id>,
+    /// Where each id was made.
+    places: Vec<Place>,
+    frames: Vec<Frame>,
+    /// The loop has begun this turn, whose `call` waits until the runtime has set its context.
+    unannounced: Option<Id>,
+}
+
+impl Recorder {
+    pub(super) fn new(name: &str, module: bool, sink: impl FnMut(Record) + 'static) -> Recorder {
+        let mut recorder = Recorder {
+            sink: Box::new(sink),
+            context: Box::new(|| None),
+            place: Place::default(),
+            verb: None,
+            phase: Phase::Script,
+            time: Millis::default(),
+            iterations: 0,
+            ids: HashMap::new(),
+            places: Vec::new(),
+            frames: Vec::new(),
+            unannounced: None,
+        };
+        recorder.record(Event::Start { format: FORMAT, name: name.to_owned(), module });
+        recorder
+    }
+
+    pub(super) fn record(&mut self, event: Event) {
+        self.record_at(event, self.place.clone());
+    }
+
+    pub(super) fn record_at(&mut self, event: Event, place: Place) {
+        self.announce_turn();
+        self.write(event, place);
+    }
+
+    fn write(&mut self, event: Event, place: Place) {
+        self.time = node::try_with_loop(uv::Loop::elapsed).map_or(self.time, Millis::from);
+        let context = (self.context)().map(|context| Arc::from(shortened(&context)));
+        (self.sink)(Record { event, phase: self.phase, time: self.time, place, context });
+    }
+
+    /// Moves to the place where the running callback was made.
+    pub(super) fn forget_place(&mut self) {
+        self.place = self.frames.last().map(|frame| self.place_of(frame.id)).unwrap_or_default();
+    }
+
+    fn place_of(&self, id: Id) -> Place {
+        self.places[id.0 as usize - 1].clone()
+    }
+
+    pub(super) fn observe(&mut self, event: node::Event<'_>) {
+        use node::Event as Seen;
+        match event {
+            Seen::Loop(event) => self.observe_loop(event),
+            Seen::Stage(stage) => self.begin_stage(stage),
+            Seen::Init { id, kind, caller, .. } => self.init(id, kind, is_internal(caller)),
+            Seen::Before(id) => self.begin(Key::Resource(id)),
+            Seen::After(id) => self.end(Key::Resource(id)),
+            Seen::ListenerAdded { id, event, caller } => {
+                self.create(Key::Listener(id), Kind::Listener, Some(event), is_internal(caller));
+            }
+            Seen::ListenerBegin(id) => self.begin(Key::Listener(id)),
+            Seen::ListenerEnd(id) => self.end(Key::Listener(id)),
+            Seen::DrainBegin => self.between_callbacks(Event::Drain),
+            Seen::DrainEnd => self.record(Event::Drained),
+            Seen::Uncaught(error) => self.record(Event::Uncaught { error: shortened(&error.to_string()) }),
+            Seen::End(code) => self.record(Event::End { code }),
+            event => self.about_resource(event).into_iter().for_each(|event| self.record(event)),
+        }
+    }
+
+    fn about_resource(&self, event: node::Event<'_>) -> Option<Event> {
+        use node::Event as Seen;
+        let id_of = |id| self.ids.get(&Key::Resource(id)).copied();
+        Some(match event {
+            Seen::TimerStarted { id, delay, due, repeats, referenced } => {
+                let timer = Some(Timer { delay: delay.into(), due: due.into(), repeats, referenced });
+                Event::Queue { id: id_of(id)?, queue: Queue::Timer, job: None, timer }
+            }
+            Seen::JobQueued(id, job) => {
+                Event::Queue { id: id_of(id)?, queue: Queue::Microtask, job: Some(job.into()), timer: None }
+            }
+            Seen::Waits { id, on, job } => Event::Wait { id: id_of(id)?, on: id_of(on)?, job: job.into() },
+            Seen::Cleared(id) => Event::Clear { id: id_of(id)? },
+            Seen::Referenced(id, referenced) => Event::Ref { id: id_of(id)?, referenced },
+            Seen::Settled(id, error) => {
+                Event::Settle { id: id_of(id)?, error: error.map(|error| shortened(&error.to_string())) }
+            }
+            Seen::UnhandledRejection(id, _) => Event::UnhandledRejection { id: id_of(id)? },
+            Seen::RejectionHandled(id) => Event::RejectionHandled { id: id_of(id)? },
+            _ => return None,
+        })
+    }
+
+    fn observe_loop(&mut self, event: uv::Event) {
+        match event {
+            uv::Event::Iteration => {
+                self.iterations += 1;
+                self.enter(Phase::Pending, Event::Iteration { number: self.iterations });
+            }
+            uv::Event::Phase(phase) => self.enter(phase.into(), Event::Phase),
+            uv::Event::Sleep(timeout) => {
+                self.between_callbacks(Event::Sleep { timeout: timeout.map(Millis::from) })
+            }
+            uv::Event::Awake => self.record(Event::Wake),
+            uv::Event::Blocked(duration) => self.record(Event::Busy { duration: duration.into() }),
+            uv::Event::WorkQueued(work) => self.enqueue(Key::Work(work), Kind::Work, Queue::Pool, false),
+            uv::Event::PendingQueued(handle) => {
+                self.enqueue(Key::Pending(handle), Kind::Pending, Queue::Pending, false);
+            }
+            uv::Event::CloseQueued(handle) => {
+                if let Some(id) = self.ids.remove(&Key::Pending(handle)) {
+                    self.record(Event::Clear { id });
+                }
+                self.enqueue(Key::Close(handle), Kind::Close, Queue::Close, false);
+            }
+            uv::Event::WorkDone(work) => self.begin_turn(Key::Work(work)),
+            uv::Event::Turn(handle, _) => match self.phase {
+                Phase::Pending => self.begin_turn(Key::Pending(handle)),
+                Phase::Close => self.begin_turn(Key::Close(handle)),
+                _ => self.end_turn(),
+            },
+        }
+    }
+
+    fn begin_stage(&mut self, stage: Stage) {
+        if stage == Stage::Exit {
+            // `exit` can be emitted from inside any callback.
+            self.phase = Phase::Exit;
+            return self.record(Event::Phase);
+        }
+        self.enter(stage.into(), Event::Phase);
+        if stage == Stage::Script {
+            self.create(Key::Script, Kind::Script, None, false);
+            self.begin_turn(Key::Script);
+            self.announce_turn();
+        }
+    }
+
+    fn enter(&mut self, phase: Phase, event: Event) {
+        self.end_turn();
+        self.phase = phase;
+        self.write(event, Place::default());
+    }
+
+    fn between_callbacks(&mut self, event: Event) {
+        self.end_turn();
+        self.record(event);
+    }
+
+    fn init(&mut self, id: AsyncId, kind: &'static str, internal: bool) {
+        let key = Key::Resource(id);
+        match kind {
+            hooks::TICK => self.enqueue(key, Kind::Tick, Queue::Tick, internal),
+            hooks::MICROTASK => self.enqueue(key, Kind::Microtask, Queue::Microtask, internal),
+            hooks::IMMEDIATE => self.enqueue(key, Kind::Immediate, Queue::Immediate, internal),
+            hooks::TIMEOUT => _ = self.create(key, Kind::Timer, None, internal),
+            hooks::PROMISE => _ = self.create(key, Kind::Promise, self.verb, internal),
+            _ => _ = self.create(key, Kind::Resource, Some(kind), internal),
+        }
+    }
+
+    fn create(&mut self, key: Key, kind: Kind, name: Option<&str>, internal: bool) -> Id {
+        self.places.push(self.place.clone());
+        let id = Id(self.places.len() as u32);
+        self.ids.insert(key, id);
+        let by = self.frames.last().map(|frame| frame.id);
+        self.record(Event::Create { id, kind, name: name.map(str::to_owned), by, internal });
+        id
+    }
+
+    fn enqueue(&mut self, key: Key, kind: Kind, queue: Queue, internal: bool) {
+        let id = self.create(key, kind, None, internal);
+        self.record(Event::Queue { id, queue, job: None, timer: None });
+    }
+
+    fn begin_turn(&mut self, key: Key) {
+        self.end_turn();
+        if let Some(id) = self.ids.remove(&key) {
+            self.push(id, None);
+            self.unannounced = Some(id);
+        }
+    }
+
+    fn announce_turn(&mut self) {
+        if let Some(id) = self.unannounced.take() {
+            self.write(Event::Call { id }, self.place_of(id));
+        }
+    }
+
+    fn end_turn(&mut self) {
+        if self.frames.last().is_some_and(|frame| frame.ends_with.is_none()) {
+            self.pop();
+        }
+    }
+
+    /// The first resource that runs in a turn of the loop is that turn's callback, and no second one.
+    fn begin(&mut self, key: Key) {
+        if let (Some(_), Some(turn)) = (self.unannounced, self.frames.last_mut()) {
+            turn.ends_with = Some(key);
+            self.announce_turn();
+        } else if let Some(&id) = self.ids.get(&key) {
+            self.push(id, Some(key));
+            self.record(Event::Call { id });
+        }
+    }
+
+    fn end(&mut self, key: Key) {
+        if self.frames.last().is_some_and(|frame| frame.ends_with == Some(key)) {
+            self.pop();
+        }
+    }
+
+    fn push(&mut self, id: Id, ends_with: Option<Key>) {
+        let place = self.place_of(id);
+        let outer_place = std::mem::replace(&mut self.place, place);
+        self.frames.push(Frame { id, ends_with, outer_place });
+        self.verb = None;
+    }
+
+    fn pop(&mut self) {
+        self.announce_turn();
+        if let Some(Frame { id, outer_place, .. }) = self.frames.pop() {
+            self.write(Event::Return { id }, Place::default());
+            (self.place, self.verb) = (outer_place, None);
+        }
+    }
+}
+
+/// Whether `caller` is in the runtime's own code.
+pub(super) fn is_internal(caller: &Location<'_>) -> bool {
+    let sources = Path::new(file!()).ancestors().nth(3);
+    let within = sources.and_then(|sources| Path::new(caller.file()).strip_prefix(sources).ok());
+    // A function that is passed as a value, as in `map(next_tick)`, is called from the standard library.
+    within.is_some_and(|path| path.starts_with("node")) || caller.file().ends_with("core/src/ops/function.rs")
+}
+
+fn shortened(text: &str) -> String {
+    text.chars().take(LONGEST_VALUE).collect()
+}

@@ -1,0 +1,106 @@
+// Moving through the steps: buttons, the scrubber, playing and keys.
+
+/** The scrubber's track has at most this many bands of colour. */
+const MOST_BANDS = 300;
+
+let playTimer = 0;
+
+/** @param {number} step */
+function moveTo(step) {
+  const target = Math.max(0, Math.min(view.story.steps.length - 1, step));
+  const isNeighbour = Math.abs(target - view.step) === 1;
+  // A phone has no room for both the lesson's text and the queues.
+  if (target !== view.step && matchMedia("(max-width: 899px)").matches) byId("lesson").removeAttribute("open");
+  view.step = target;
+  drawStep(isNeighbour && !matchMedia("(prefers-reduced-motion: reduce)").matches);
+}
+
+/** @param {number} step */
+function goTo(step) {
+  setPlaying(false);
+  moveTo(step);
+}
+
+/** @param {boolean} playing */
+function setPlaying(playing) {
+  clearTimeout(playTimer);
+  playTimer = 0;
+  setPressed(byId("play"), playing);
+  // A screen reader could not keep up.
+  byId("narration").setAttribute("aria-live", playing ? "off" : "polite");
+  if (playing) playOn(view.step === view.story.steps.length - 1 ? 0 : view.step + 1);
+}
+
+/** @param {number} step */
+function playOn(step) {
+  moveTo(step);
+  if (view.step === view.story.steps.length - 1) return setPlaying(false);
+  playTimer = setTimeout(() => playOn(view.step + 1), Number(fieldById("speed").value));
+}
+
+/** @param {1 | -1} direction */
+function goToLine(direction) {
+  const { output } = view.story;
+  const line = output[direction > 0 ? countSoFar(output, ({ step }) => step) : countSoFar(output, ({ step }) => step + 1) - 1];
+  goTo(line ? line.step : direction * Infinity);
+}
+
+function drawTimeline() {
+  const { steps } = view.story;
+  const count = Math.min(steps.length, MOST_BANDS);
+  const bands = Array.from({ length: count }, (_, band) => {
+    const step = steps[Math.floor((band * steps.length) / count)];
+    const tone = step.kind === "loop" ? "quiet" : stepTone(step);
+    const colour = tone === "script" || tone === "quiet" ? "color-mix(in srgb, var(--quiet) 45%, transparent)" : `var(--${tone})`;
+    return `${colour} 0 ${(100 * (band + 0.5)) / Math.max(1, count - 1)}%`;
+  });
+  byId("scrubber").style.setProperty("--timeline", `linear-gradient(90deg, ${bands.join()})`);
+  fieldById("scrubber").max = String(steps.length);
+}
+
+function drawTransport() {
+  const [number, count] = [view.step + 1, view.story.steps.length];
+  fieldById("scrubber").value = String(number);
+  byId("scrubber").setAttribute("aria-valuetext", `${number} of ${count}`);
+  byId("counter").textContent = `${number} / ${count}`;
+  // Not `disabled`, which would drop the focus.
+  for (const id of ["first", "back"]) byId(id).setAttribute("aria-disabled", String(number === 1));
+  for (const id of ["last", "forward"]) byId(id).setAttribute("aria-disabled", String(number === count));
+}
+
+/**
+ * Keys, what the help calls them, what they do, and the action.
+ * @type {[string[], string, string, () => void][]}
+ */
+const KEYS = [
+  [["ArrowRight", "PageDown"], "→  Page Down", "Step forward", () => goTo(view.step + 1)],
+  [["ArrowLeft", "PageUp"], "←  Page Up", "Step back", () => goTo(view.step - 1)],
+  [["Shift+ArrowRight"], "Shift →", "To the next printed line", () => goToLine(1)],
+  [["Shift+ArrowLeft"], "Shift ←", "To the printed line before", () => goToLine(-1)],
+  [["Home"], "Home", "First step", () => goTo(0)],
+  [["End"], "End", "Last step", () => goTo(Infinity)],
+  [[" "], "Space", "Play or pause", () => setPlaying(!playTimer)],
+  [["l"], "L", "Switch the language", () => chooseSource((view.source + 1) % Math.max(1, view.program.sources.length))],
+];
+
+document.addEventListener("keydown", (event) => {
+  const target = /** @type {Element} */ (event.target);
+  const isTaken = target.closest(event.key === " " ? "dialog, textarea, select, button, summary" : "dialog, textarea, select");
+  if (isTaken || view.predicting || event.ctrlKey || event.metaKey || event.altKey) return;
+  const match = KEYS.find(([keys]) => keys.includes(`${event.shiftKey ? "Shift+" : ""}${event.key}`));
+  if (!match) return;
+  event.preventDefault();
+  match[3]();
+});
+
+onClick("help", () => {
+  const entries = KEYS.flatMap(([, name, meaning]) => [html("dt", {}, name), html("dd", {}, meaning)]);
+  const hint = "Click a line of the output to see the chain of callbacks that led to it.";
+  openDialog("Keys", html("dl", { class: "keys" }, ...entries), html("p", {}, hint));
+});
+onClick("first", () => goTo(0));
+onClick("back", () => goTo(view.step - 1));
+onClick("play", () => setPlaying(!playTimer));
+onClick("forward", () => goTo(view.step + 1));
+onClick("last", () => goTo(Infinity));
+byId("scrubber").addEventListener("input", () => goTo(Number(fieldById("scrubber").value) - 1));

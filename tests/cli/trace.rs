@@ -1,0 +1,136 @@
+//! `phaseloop trace`
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::{finish, phaseloop, pipe};
+
+const RACE: &str = "timeout 0 { log \"timeout\" }\nimmediate { log \"immediate\" }\n";
+
+fn events(arguments: &str, scenario: &str) -> Vec<Value> {
+    let finished = pipe(arguments, scenario);
+    assert_eq!((finished.code, &*finished.stderr), (Some(0), ""));
+    finished.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn logs(events: &[Value]) -> Vec<Value> {
+    let logs = events.iter().filter(|event| event["event"] == "log");
+    logs.map(|log| json!([log["text"], log["phase"], log["time"], log["line"]])).collect()
+}
+
+#[test]
+fn each_line_is_printed_in_its_phase() {
+    let scenario = r#"on before-exit { log "dry" }
+        on exit { log "last" }
+        timeout 10 {
+            tick { log "tick" }
+            connect-error { log "pending" }
+            io { connect-error { log "after poll" } }
+            immediate { microtask { log "check" } }
+            close { log "close" }
+        }
+        log "first""#;
+    let events = events("trace --json", scenario);
+    assert_eq!(events[0]["format"], 1);
+    for event in &events {
+        assert!(
+            event["event"].is_string() && event["phase"].is_string() && event["time"].is_u64(),
+            "{event}"
+        );
+    }
+    let expected = [
+        json!(["first", "script", 0, 10]),
+        json!(["tick", "timers", 10, 4]),
+        json!(["pending", "pending", 10, 5]),
+        json!(["after poll", "pending", 10, 6]),
+        json!(["check", "check", 10, 7]),
+        json!(["close", "close", 10, 8]),
+        json!(["dry", "before-exit", 10, 1]),
+        json!(["last", "exit", 10, 2]),
+    ];
+    assert_eq!(logs(&events), expected);
+}
+
+#[test]
+fn a_schedule_is_replayed() {
+    let explored: Value = serde_json::from_str(&pipe("explore --json", RACE).stdout).unwrap();
+    let schedule = explored["outputs"][1]["schedule"].as_str().unwrap();
+    let replayed = logs(&events(&format!("trace --json --schedule {schedule}"), RACE));
+    assert_eq!(replayed, [json!(["timeout", "timers", 1, 1]), json!(["immediate", "check", 1, 2])]);
+    pipe("trace --schedule slip@999=1", RACE).assert_refused(&["does not fit"]);
+}
+
+#[test]
+fn a_saved_trace_reads_as_its_scenario_does() {
+    let saved = pipe("trace --json", RACE).stdout;
+    let as_windows_saves_it = format!("\u{feff}\r\n{}", saved.replace('\n', "\r\n\r\n"));
+    for arguments in ["trace", "trace --why", "trace --json", "trace --chrome"] {
+        assert_eq!(pipe(arguments, &saved), pipe(arguments, RACE));
+        assert_eq!(pipe(arguments, &as_windows_saves_it), pipe(arguments, RACE));
+    }
+    pipe("trace --schedule slip@1=1", &saved).assert_refused(&["saved trace"]);
+    pipe("trace", saved.replace("\"format\":1", "\"format\":2")).assert_refused(&["format 2", "update"]);
+    pipe("trace", saved.replace("\"event\":\"call\",\"id\":1", "\"event\":\"call\",\"id\":77"))
+        .assert_refused(&["line 6", "77"]);
+}
+
+#[test]
+fn colour_follows_the_terminal_and_no_color() {
+    let scenario = r#"immediate { log "a\u{1b}[31m" }"#;
+    let is_coloured = |variables: &[&str]| {
+        let mut command = phaseloop();
+        command.args(["trace", "-"]).env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
+        let stdout = finish(command.envs(variables.iter().map(|name| (name, "1"))), scenario).stdout;
+        assert!(stdout.contains("a\u{fffd}[31m"), "{stdout}");
+        stdout.contains('\u{1b}')
+    };
+    assert!(!is_coloured(&[]));
+    assert!(is_coloured(&["CLICOLOR_FORCE"]));
+    assert!(!is_coloured(&["CLICOLOR_FORCE", "NO_COLOR"]));
+}
+
+#[test]
+fn chrome_arrows_lead_from_inside_the_cause_to_inside_the_callback() {
+    let file: Value = serde_json::from_str(&pipe("trace --chrome", "timeout 5 { tick {} }").stdout).unwrap();
+    let entries = file["traceEvents"].as_array().unwrap();
+    let slice_around = |point: &Value| {
+        let holds = |slice: &&Value| {
+            let [start, length, at] =
+                [&slice["ts"], &slice["dur"], &point["ts"]].map(|n| n.as_u64().unwrap());
+            slice["tid"] == point["tid"] && start < at && at < start + length
+        };
+        entries.iter().filter(|entry| entry["ph"] == "X").find(holds).unwrap()["name"].clone()
+    };
+    let ends = entries.iter().filter(|entry| entry["ph"] == "s" || entry["ph"] == "f");
+    let names: Vec<_> = ends.map(slice_around).collect();
+    assert_eq!(names, ["script", "timeout 5 ms", "timeout 5 ms", "tick"]);
+}
+
+#[test]
+fn an_endless_scenario_is_refused_within_two_gibibytes() {
+    for subcommand in ["trace --json --max-steps 1000", "view -o -"] {
+        let mut capped = Command::new("sh");
+        capped.arg("-c").arg(format!("ulimit -v 2097152 && exec \"$0\" {subcommand} -"));
+        let finished = finish(capped.arg(env!("CARGO_BIN_EXE_phaseloop")), r#"interval 1 { log "again" }"#);
+        finished.assert_refused(&["step limit", "interval is never cleared"]);
+        assert_eq!(finished.stdout, "");
+    }
+}
+
+#[test]
+fn the_limit_on_events_holds_and_can_be_raised() {
+    let saved = pipe("trace --json", RACE).stdout;
+    let count = saved.lines().count();
+    for input in [RACE, &saved] {
+        assert_eq!(pipe(&format!("trace --max-events {count}"), input).code, Some(0));
+        pipe(&format!("trace --max-events {}", count - 1), input).assert_refused(&["--max-events"]);
+    }
+}
+
+#[test]
+fn twenty_thousand_lines() {
+    let text: String = (0..20_000).map(|n| format!("timeout {} {{ log \"line {n}\" }}\n", n % 50)).collect();
+    assert_eq!(pipe("trace", &text).stdout.matches("> line").count(), 20_000);
+    assert_eq!(pipe("view -o -", &text).stdout.matches("\"kind\":\"print\"").count(), 20_000);
+}
