@@ -13,6 +13,10 @@ pub mod uv;
 #[doc = include_str!("../docs/node.md")]
 struct NodePage;
 
+#[cfg(all(doctest, feature = "http"))]
+#[doc = include_str!("../docs/http.md")]
+struct HttpPage;
+
 #[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../docs/scenarios.md")]
 struct ScenariosPage;

@@ -180,6 +180,10 @@ impl Immediates {
         Immediates { queue: RefCell::new(queue), idle: Cell::new(None), idle_is_started: Cell::new(false) }
     }
 
+    pub(super) fn referenced_count(&self) -> usize {
+        self.queue.borrow().referenced_count
+    }
+
     pub(super) fn attach(&self, lp: &uv::Loop) -> io::Result<()> {
         self.idle.set(Some(lp.idle()));
         self.idle_is_started.set(false);

@@ -29,6 +29,7 @@ pub mod http;
 mod immediates;
 pub mod net;
 mod observer;
+pub mod performance;
 pub mod process;
 mod promise;
 mod queues;

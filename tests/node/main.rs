@@ -8,6 +8,7 @@ mod fs;
 #[cfg(feature = "http")]
 mod http;
 mod net;
+mod performance;
 mod recorded;
 mod system;
 mod worker;

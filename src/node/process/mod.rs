@@ -15,6 +15,7 @@
 
 mod ending;
 mod listeners;
+mod resources;
 mod signals;
 mod stdio;
 
@@ -24,6 +25,7 @@ use std::panic::Location;
 pub(super) use self::ending::Ended;
 pub use self::ending::{abort, exit, try_exit};
 use self::listeners::Listeners;
+pub use self::resources::active_resources;
 use self::signals::Signals;
 pub use self::signals::{kill, next_signal, on_signal, once_signal};
 pub use self::stdio::{stderr, stdin, stdout};

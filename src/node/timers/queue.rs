@@ -117,6 +117,10 @@ impl Timers {
         }
     }
 
+    pub(in crate::node) fn referenced_count(&self) -> usize {
+        self.referenced_count
+    }
+
     pub(in crate::node) fn attach(&mut self, lp: &uv::Loop) {
         self.loop_timer = Some(lp.timer());
         self.keep_loop_alive(lp, false);

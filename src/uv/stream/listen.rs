@@ -90,6 +90,7 @@ impl State {
         let server = Rc::clone(self.server.borrow_mut().get_or_insert_default());
         server.reserve_spare();
         server.callback.set(callback);
+        self.is_listener.set(true);
         lp.set_active(self.handle, true);
         Ok(())
     }

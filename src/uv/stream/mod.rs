@@ -60,7 +60,19 @@ use super::{Handle, Kind, Loop, os_error};
 pub struct Stream(Handle);
 extends!(Stream => Handle);
 
+impl Handle {
+    /// The stream that this is, if it is one.
+    pub fn as_stream(self, lp: &Loop) -> Option<Stream> {
+        matches!(self.kind(lp)?, Kind::Tcp | Kind::Pipe | Kind::Tty).then_some(Stream(self))
+    }
+}
+
 impl Stream {
+    /// Whether it listens, or did until it began to close.
+    pub fn is_listener(self, lp: &Loop) -> bool {
+        self.state(lp).is_ok_and(|state| state.is_listener.get())
+    }
+
     /// Whether it is open for reading. That stays so after the end of the data, but not after an error.
     pub fn is_readable(self, lp: &Loop) -> bool {
         self.state(lp).is_ok_and(|state| state.can_read.get())
@@ -103,6 +115,7 @@ impl Stream {
             descriptor: RefCell::new(None),
             can_read: Cell::new(false),
             can_write: Cell::new(false),
+            is_listener: Cell::new(false),
             reader: Listener::default(),
             writes: RefCell::default(),
             connecting: RefCell::new(None),
@@ -139,6 +152,7 @@ struct State {
     descriptor: RefCell<Option<Descriptor>>,
     can_read: Cell<bool>,
     can_write: Cell<bool>,
+    is_listener: Cell<bool>,
     reader: Listener<Reader>,
     writes: RefCell<Writes>,
     connecting: RefCell<Option<Connecting>>,

@@ -3,6 +3,7 @@
 mod bodies;
 mod client;
 mod context;
+mod examples;
 mod limits;
 mod order;
 mod server;
