@@ -1,18 +1,16 @@
 //! A `uv` stream in the shape that hyper reads and writes.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::rc::Rc;
 use std::task::{Context, Poll};
 
+use hyper::body::Bytes;
 use hyper::rt::{Read, ReadBufCursor, Write};
 
 use crate::node::with_loop;
 use crate::uv;
-
-/// A head and a body up to this size are joined first, since `send` is cheaper than `sendmsg`.
-const JOINED_UP_TO: usize = 512;
 
 /// It uses no wakers: its [`Wire`](super::wire::Wire) looks at it after each poll of hyper.
 pub(super) struct Socket {
@@ -23,6 +21,8 @@ pub(super) struct Socket {
     pub(super) blocked_since: Cell<Option<u64>>,
     /// Whether a read has found nothing since the stream last reported something.
     pub(super) is_drained: Cell<bool>,
+    /// What an earlier hyper connection had read and not used.
+    pub(super) unread: RefCell<Option<Bytes>>,
     has_write_failed: Cell<bool>,
     ending: Cell<Ending>,
 }
@@ -45,6 +45,7 @@ impl Socket {
             bytes_written: Cell::new(0),
             blocked_since: Cell::new(None),
             is_drained: Cell::new(false),
+            unread: RefCell::new(None),
             has_write_failed: Cell::new(false),
             ending: Cell::new(Ending::NotYet),
         }
@@ -71,6 +72,11 @@ impl Socket {
     }
 
     fn read(&self, mut room: ReadBufCursor<'_>) -> Poll<io::Result<()>> {
+        if let Some(mut unread) = self.unread.take() {
+            room.put_slice(&unread.split_to(unread.len().min(room.remaining())));
+            self.unread.replace(Some(unread).filter(|unread| !unread.is_empty()));
+            return Poll::Ready(Ok(()));
+        }
         match self.ending.get() {
             Ending::NotYet if self.is_drained.get() => return Poll::Pending,
             Ending::NotYet => {}
@@ -134,16 +140,7 @@ impl Write for Io {
         _: &mut Context<'_>,
         buffers: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
-        match buffers {
-            [head, body] if head.len() + body.len() <= JOINED_UP_TO => {
-                let mut joined = [0; JOINED_UP_TO];
-                let joined = &mut joined[..head.len() + body.len()];
-                joined[..head.len()].copy_from_slice(head);
-                joined[head.len()..].copy_from_slice(body);
-                self.0.write(&[IoSlice::new(joined)])
-            }
-            _ => self.0.write(buffers),
-        }
+        self.0.write(buffers)
     }
 
     /// So that hyper never copies a large body.

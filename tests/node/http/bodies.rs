@@ -247,3 +247,31 @@ fn a_chunked_body_that_ends_after_its_answer_does_not_block_the_next_request() {
         Ok(())
     });
 }
+
+#[test]
+fn a_connection_goes_from_many_small_responses_to_large_ones_and_back() {
+    run(async {
+        let server = create_server(|req, res| match req.path() {
+            "/whole" => res.end(pattern(3 << 20)),
+            "/streamed" => res.write(pattern(3 << 20)).and(res.end("")),
+            path => res.end(format!("<{path}>")),
+        });
+        let url = start(&server)?;
+        for large in ["/whole", "/streamed", "/whole"] {
+            for n in 0..40 {
+                assert_eq!(fetch(&format!("{url}/{n}")).await?.1, format!("</{n}>"));
+            }
+            assert!(http::get(&format!("{url}{large}")).await?.bytes().await? == pattern(3 << 20));
+        }
+        assert_eq!(server.connection_count(), 1);
+
+        // Each request comes with the beginning of the next.
+        let socket = send(&server, "GET /").await?;
+        for n in 0..80 {
+            socket.write(format!("{n} HTTP/1.1\r\nhost: a\r\n\r\nGET /"));
+            read_through(&socket, &format!("</{n}>")).await?;
+        }
+        socket.destroy();
+        server.close().await
+    });
+}

@@ -255,7 +255,11 @@ pub(crate) fn close(exchange: &Rc<dyn Exchange>) {
 /// The outgoing message as hyper sees it. It needs no waker, since each write is followed by a poll.
 pub(crate) struct Payload {
     exchange: Rc<dyn Exchange>,
-    whole: Option<Bytes>,
+    /// What hyper gets next.
+    piece: Bytes,
+    /// Whether that is all.
+    is_whole: bool,
+    pub(crate) largest_piece: usize,
 }
 
 impl Payload {
@@ -267,7 +271,8 @@ impl Payload {
             true => (headers.borrow().clone(), whole.borrow().clone()),
             false => (headers.take(), whole.take()),
         };
-        (headers, Payload { whole, exchange })
+        let (is_whole, piece) = (whole.is_some(), whole.unwrap_or_default());
+        (headers, Payload { exchange, piece, is_whole, largest_piece: usize::MAX })
     }
 }
 
@@ -279,27 +284,26 @@ impl Body for Payload {
         mut self: Pin<&mut Self>,
         _: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        let piece = match &mut self.whole {
-            Some(whole) => Some(std::mem::take(whole)).filter(|whole| !whole.is_empty()),
-            None => self.exchange.outbound().next_piece(),
-        };
-        match piece {
-            Some(piece) => Poll::Ready(Some(Ok(Frame::data(piece)))),
-            None if self.is_end_stream() => Poll::Ready(None),
-            None => Poll::Pending,
+        if self.piece.is_empty() {
+            match self.exchange.outbound().next_piece() {
+                Some(piece) => self.piece = piece,
+                None if self.is_end_stream() => return Poll::Ready(None),
+                None => return Poll::Pending,
+            }
         }
+        let length = self.piece.len().min(self.largest_piece);
+        Poll::Ready(Some(Ok(Frame::data(self.piece.split_to(length)))))
     }
 
     fn is_end_stream(&self) -> bool {
-        let outbound = self.exchange.outbound();
-        match &self.whole {
-            Some(whole) => whole.is_empty(),
-            None => outbound.is_ended() && outbound.queue.borrow().is_empty() && !outbound.has_failed(),
-        }
+        let has_no_more = |outbound: &Outbound| {
+            outbound.is_ended() && outbound.queue.borrow().is_empty() && !outbound.has_failed()
+        };
+        self.piece.is_empty() && (self.is_whole || has_no_more(self.exchange.outbound()))
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.whole.as_ref().map_or_else(SizeHint::new, |whole| SizeHint::with_exact(whole.len() as u64))
+        if self.is_whole { SizeHint::with_exact(self.piece.len() as u64) } else { SizeHint::new() }
     }
 }
 

@@ -36,7 +36,9 @@ impl Future for Clerk {
     fn poll(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Self::Output> {
         let Some(connection) = self.0.upgrade() else { return Poll::Pending };
         match &*connection.current.borrow() {
-            Some(exchange) if exchange.has_new_response() => Poll::Ready(Ok(exchange.take_response())),
+            Some(exchange) if exchange.has_new_response() => {
+                Poll::Ready(Ok(exchange.take_response(connection.write_mode.largest_piece())))
+            }
             _ => Poll::Pending,
         }
     }

@@ -7,13 +7,14 @@ use std::rc::Rc;
 use std::task::Poll;
 
 use hyper::header::HOST;
-use hyper::server::conn::http1;
+use hyper::server::conn::http1::{self, Parts};
 use hyper::{StatusCode, Version};
 
 use super::clerk::Clerk;
 use super::exchange::ServerExchange;
 use super::farewell::{linger, write_refusal};
 use super::handlers::{UpgradeHandler, print_error};
+use super::write_mode::WriteMode;
 use super::{Next, Request, Response, Shared};
 use crate::node::http::HttpError;
 use crate::node::http::error::from_hyper;
@@ -52,6 +53,7 @@ pub(super) struct Connection {
     pub(super) arrived: RefCell<Option<Rc<ServerExchange>>>,
     pub(super) current: RefCell<Option<Rc<ServerExchange>>>,
     hyper: RefCell<Option<http1::Connection<Io, Clerk>>>,
+    pub(super) write_mode: WriteMode,
     /// How hyper ended.
     outcome: RefCell<Option<hyper::Result<()>>>,
     awaited: Cell<Awaited>,
@@ -71,6 +73,7 @@ impl Connection {
             context: Snapshot::take(),
             arrived: RefCell::new(None),
             current: RefCell::new(None),
+            write_mode: WriteMode::default(),
             outcome: RefCell::new(None),
             awaited: Cell::new(Awaited::Head),
             awaited_until: Cell::new(after(lp.now_ms(), server.options.headers_timeout)),
@@ -145,10 +148,27 @@ impl Connection {
     }
 
     /// Makes way for the next request, if this one is over.
-    fn retire(&self, exchange: &ServerExchange) {
+    fn retire(self: &Rc<Self>, exchange: &ServerExchange) {
         if exchange.is_over() && self.current.take().is_some() {
             self.expect(Awaited::NextRequest(self.wire.socket.bytes_read.get()));
+            if self.write_mode.note_response(self.wire.socket.bytes_written.get()) {
+                self.switch_write_mode();
+            }
         }
+    }
+
+    #[cold]
+    fn switch_write_mode(self: &Rc<Self>) {
+        let is_between_requests = self.arrived.borrow().is_none() && self.wire.socket.is_flushed();
+        let mut hyper = self.hyper.borrow_mut();
+        let Some(old) = hyper.take_if(|_| is_between_requests && !self.server.is_closing.get()) else {
+            return;
+        };
+        let Parts { io, read_buf, service, .. } = old.into_parts();
+        self.wire.socket.unread.replace(Some(read_buf).filter(|unread| !unread.is_empty()));
+        *hyper =
+            Some(self.server.builder.clone().writev(!self.write_mode.switch()).serve_connection(io, service));
+        self.wire.news.set(true);
     }
 
     fn begin(self: &Rc<Self>, exchange: Rc<ServerExchange>) {

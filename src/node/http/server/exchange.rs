@@ -78,9 +78,10 @@ impl ServerExchange {
     }
 
     #[inline]
-    pub(super) fn take_response(self: &Rc<Self>) -> hyper::Response<Payload> {
+    pub(super) fn take_response(self: &Rc<Self>, largest_piece: usize) -> hyper::Response<Payload> {
         self.is_answered.set(true);
-        let (headers, payload) = Payload::new(self.clone(), false);
+        let (headers, mut payload) = Payload::new(self.clone(), false);
+        payload.largest_piece = largest_piece;
         let mut response = hyper::Response::new(payload);
         (*response.status_mut(), *response.headers_mut()) = (self.status.get(), headers);
         response

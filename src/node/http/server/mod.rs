@@ -7,6 +7,7 @@ mod farewell;
 mod handlers;
 mod messages;
 mod options;
+mod write_mode;
 
 use std::cell::{Cell, RefCell};
 use std::net::SocketAddr;
