@@ -50,7 +50,7 @@ async fn answer(req: Request, res: Response) -> Result {
 
 /// Nothing passes the id to these two.
 async fn look_at_a_file() -> Result<String> {
-    fs::stat("/").await?;
+    node::Promise::new(|done| fs::stat_cb("/", move |found| done.settle(found.map(drop)))).await?;
     spawn(current_id()).await
 }
 

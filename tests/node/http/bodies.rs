@@ -275,3 +275,17 @@ fn a_connection_goes_from_many_small_responses_to_large_ones_and_back() {
         server.close().await
     });
 }
+
+#[test]
+fn a_tiny_piece_does_not_keep_a_read_buffer() {
+    run(async {
+        let server = create_async_server(async |req, res| {
+            res.end(format!("<{}>", req.chunk().await?.unwrap().is_unique()))
+        });
+        start(&server)?;
+        let socket = send(&server, "PUT / HTTP/1.1\r\nhost: a\r\ncontent-length: 9\r\n\r\nx").await?;
+        assert!(read_through(&socket, ">").await?.ends_with("<true>"));
+        socket.destroy();
+        Ok(())
+    });
+}

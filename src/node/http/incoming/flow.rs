@@ -15,6 +15,10 @@ use crate::node::http::wire::Wire;
 use crate::node::http::{HIGH_WATER_MARK, HttpError};
 use crate::node::{Error, Resolver, next_tick};
 
+/// A piece keeps the whole buffer that it was read into. Smaller ones are copied, or a peer that sends one
+/// byte at a time could fill the memory.
+const TINY_PIECE: usize = 1024;
+
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Mode {
     Untouched,
@@ -149,7 +153,8 @@ impl Inbound {
         let last = match frame.map(|frame| frame.map(|frame| frame.into_data())) {
             Some(Ok(Ok(data))) => {
                 self.received.update(|received| received + data.len() as u64);
-                return Some(Arrival::Data(data));
+                let is_tiny = data.len() < TINY_PIECE;
+                return Some(Arrival::Data(if is_tiny { Bytes::copy_from_slice(&data) } else { data }));
             }
             Some(Ok(Err(trailers))) => {
                 self.trailers.replace(trailers.into_trailers().ok().map(Box::new));
