@@ -50,7 +50,7 @@ async fn answer(req: Request, res: Response) -> Result {
 
 /// Nothing passes the id to these two.
 async fn look_at_a_file() -> Result<String> {
-    node::Promise::new(|done| fs::stat_cb("/", move |found| done.settle(found.map(drop)))).await?;
+    fs::stat("/").await?;
     spawn(current_id()).await
 }
 
