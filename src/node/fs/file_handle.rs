@@ -11,7 +11,7 @@ use std::sync::atomic::AtomicBool;
 
 use super::FileTime;
 use super::operation::{CALLBACK_KIND, Operation, PROMISE_KIND, both_forms};
-use super::whole_file::read_all;
+use super::whole_file::{LARGEST_READ, read_all};
 use crate::node::{AsyncResource, Outcome, Promise, Result, SystemError};
 use crate::uv::fs::{self, Request};
 
@@ -80,7 +80,7 @@ impl FileHandle {
     both_forms! {
         PROMISE_KIND;
 
-        /// Reads up to `length` bytes. None means the end of the file.
+        /// Reads up to `length` bytes, and less than 2 GiB. An empty result is the end of the file.
         fn read, read_cb([&self] length: usize, position: Option<u64>) -> Vec<u8> {
             self.reading(Vec::new(), length, position)
         }
@@ -92,7 +92,8 @@ impl FileHandle {
 
         /// All bytes from the file's position on.
         fn read_file, read_file_cb([&self]) -> Vec<u8> {
-            self.operation("read", |file| Ok(Request::new(move || read_all(&file, &AtomicBool::new(false)))))
+            let never_aborted = AtomicBool::new(false);
+            self.operation("read", |file| Ok(Request::new(move || read_all(&file, &never_aborted))))
         }
 
         /// Writes all of `data` at the file's position, or fails.
@@ -169,10 +170,15 @@ impl FileHandle {
         position: Option<u64>,
     ) -> Operation<Vec<u8>, Vec<u8>> {
         let read = move |file| {
-            buffer.try_reserve_exact(length.saturating_sub(buffer.len()))?;
+            let length = length.min(LARGEST_READ as usize);
+            if buffer.capacity() < length {
+                // Unlike growing it, this touches only the pages that the read fills.
+                buffer = vec![0; length];
+            }
             buffer.resize(length, 0);
             let (count, _) = fs::read(file, &mut buffer, position).run()?;
             buffer.truncate(count);
+            buffer.shrink_to_fit();
             Ok(buffer)
         };
         self.operation("read", |file| Ok(Request::new(move || read(file))))

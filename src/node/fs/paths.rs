@@ -109,7 +109,11 @@ both_forms! {
     }
 
     /// Like [`copy_file`], with options.
-    fn copy_file_with, copy_file_with_cb(from: impl AsRef<Path>, to: impl AsRef<Path>, options: CopyOptions) -> () {
+    fn copy_file_with, copy_file_with_cb(
+        from: impl AsRef<Path>,
+        to: impl AsRef<Path>,
+        options: CopyOptions
+    ) -> () {
         Operation::new("copyfile", pair(&from, &to), fs::copyfile(&from, &to, options))
     }
 

@@ -13,7 +13,7 @@ use crate::uv::fs::{self, Request};
 
 const PIECE: usize = 512 << 10;
 /// Node's limit. It also ends the read of a file that never does, such as `/dev/zero`.
-const LARGEST_READ: u64 = i32::MAX as u64;
+pub(super) const LARGEST_READ: u64 = i32::MAX as u64;
 
 /// How a file is opened and written. The default replaces its contents.
 #[derive(Clone, Debug)]
@@ -81,7 +81,11 @@ both_forms! {
     }
 
     /// Like [`write_file`], with options.
-    fn write_file_with, write_file_with_cb(path: impl AsRef<Path>, data: impl Into<Vec<u8>>, options: &WriteOptions) -> () {
+    fn write_file_with, write_file_with_cb(
+        path: impl AsRef<Path>,
+        data: impl Into<Vec<u8>>,
+        options: &WriteOptions
+    ) -> () {
         writing(path.as_ref(), data.into(), options)
     }
 

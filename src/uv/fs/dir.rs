@@ -48,7 +48,7 @@ pub fn opendir(path: impl AsRef<Path>) -> Request<'static, ReadDir> {
     on_path(path, fs::read_dir)
 }
 
-/// Up to `most` further entries, in no particular order, and `dir` back. None means the end.
+/// Up to `most` further entries, in no particular order, and `dir` back. An empty list is the end.
 pub fn readdir<'a, D: BorrowMut<ReadDir> + Send + 'a>(
     mut dir: D,
     most: usize,

@@ -60,7 +60,7 @@ mod platform {
             unsafe { libc::inotify_rm_watch(self.fd(), watch) };
         }
 
-        /// The next few notices. None means that no more are waiting.
+        /// The next few notices. An empty list means that no more are waiting.
         pub(in crate::uv) fn read(&self) -> Vec<Notice> {
             let (mut buffer, mut notices) = ([0; 4096], Vec::new());
             // The buffer holds the longest record and the call never sleeps, so the only error is `EAGAIN`.

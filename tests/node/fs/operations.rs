@@ -163,7 +163,8 @@ fn a_file_handle_reads_and_writes_at_either_kind_of_position() {
         assert_eq!(file.read(99, Some(1)).await?, b"bCDefG");
         assert_eq!(file.read_file().await?, b"efG");
         assert_eq!(file.read(1, None).await?, b"");
-        assert_eq!(code(file.read(usize::MAX, None).await), "ENOMEM");
+        let generous = file.read(usize::MAX, Some(5)).await?;
+        assert_eq!((&generous[..], generous.capacity()), (&b"fG"[..], 2));
 
         file.truncate(4).await?;
         file.chmod(0o600).await?;

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::os::fd::AsRawFd;
-use std::process::Stdio;
+use std::process::Command;
 use std::rc::Rc;
 
 use phaseloop::node::fs::{self, ReadStreamOptions, WriteOptions};
@@ -134,20 +134,15 @@ fn a_closed_stream_lets_go_of_listeners_that_hold_it() {
 
 #[test]
 fn the_large_file_example_reads_a_gigabyte_in_flat_memory_beside_a_timer() -> Outcome {
-    let (mut command, _watchdog, dir) = (example("large_file"), watchdog(), Scratch::new());
+    let (command, _watchdog, dir) = (example("large_file"), watchdog(), Scratch::new());
     File::create(dir.join("sparse"))?.set_len(1 << 30)?;
-    #[expect(clippy::zombie_processes, reason = "`wait4` reaps it, and also gives its peak memory")]
-    let mut child = command.arg(dir.join("sparse")).stdout(Stdio::piped()).spawn().unwrap();
-    let output = std::io::read_to_string(child.stdout.take().unwrap())?;
-    // SAFETY: all zeros is a valid `rusage`, and both are valid for writing.
-    let (status, usage) = unsafe {
-        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
-        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
-        (status, usage)
-    };
-    assert_eq!(status, 0);
-    assert!(usage.ru_maxrss < 64 << 10, "{} KiB", usage.ru_maxrss);
+    // The limit is in KiB, and the pool's stacks count towards it.
+    let mut limited = Command::new("sh");
+    limited.args(["-c", r#"ulimit -d 65536 && exec "$0" "$1""#]).arg(command.get_program());
+    let run = limited.arg(dir.join("sparse")).output()?;
+    assert!(run.status.success(), "{}", String::from_utf8_lossy(&run.stderr));
 
+    let output = String::from_utf8(run.stdout)?;
     let [read, timer] = output.lines().collect::<Vec<_>>()[..] else { panic!("{output}") };
     assert_eq!(read, "read 1073741824 bytes in 4096 chunks");
     let ticks: u32 =
