@@ -30,7 +30,9 @@ const TRIGGERS: [(&str, Trigger); 16] = [
     ("check", |lp, _, call| {
         let check = lp.check();
         // Nothing else would end the poll before it.
-        lp.timer().start(lp, ms(5), None, |_| {})?;
+        let pace = lp.timer();
+        pace.start(lp, ms(1), Some(ms(1)), |_| {})?;
+        pace.unref(lp);
         check.start(lp, move |lp| call(lp, *check))
     }),
     ("wake", |lp, _, call| {

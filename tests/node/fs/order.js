@@ -1,7 +1,7 @@
 // The programs of order.rs, for Node. To record them again: `node order.js > order.out`.
 const fs = require('fs');
 const os = require('os');
-const { storage, mark, logHooks, record } = require('../recorded.js');
+const { storage, log, mark, logHooks, record } = require('../recorded.js');
 
 const dir = fs.mkdtempSync(`${os.tmpdir()}/order-`);
 process.on('exit', () => fs.rmSync(dir, { recursive: true }));
@@ -106,7 +106,8 @@ record({
   write_stream_left_empty: () => writer(fresh).end(),
   write_stream_that_drains: () => {
     const stream = writer(fresh);
-    mark(`has room ${write(stream, 'x'.repeat(65536), 'much')}`);
+    // An immediate from the script would race with the open.
+    log(`has room ${write(stream, 'x'.repeat(65536), 'much')}`);
     stream.once('drain', () => {
       write(stream, 'c');
       write(stream, 'd');
@@ -115,5 +116,5 @@ record({
   },
   write_stream_to_a_missing_directory: () => write(writer(missing), 'a'),
   write_stream_to_a_full_disk: () => write(writer('/dev/full'), 'a'),
-  write_stream_written_after_its_end: () => write(writer(fresh).end(), 'a'),
+  write_stream_written_after_its_end: () => writer(fresh).end().write('a', (error) => log(`wrote a ${code(error)}`)),
 });

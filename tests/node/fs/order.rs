@@ -8,7 +8,7 @@ use phaseloop::node::fs::{self, FsChange, ReadStream, ReadStreamOptions, WriteSt
 use phaseloop::node::net::StreamError;
 use phaseloop::node::{AbortController, AbortError, Error, Result, set_immediate, spawn};
 
-use crate::recorded::{log_hooks, mark, matches, within};
+use crate::recorded::{log, log_hooks, mark, matches, within};
 use crate::support::{Count, Scratch, ms};
 
 fn code(error: &Error) -> &'static str {
@@ -169,7 +169,8 @@ programs! {
     write_stream_left_empty: |dir| writer(dir.join("fresh")).end();
     write_stream_that_drains: |dir| {
         let stream = writer(dir.join("fresh"));
-        mark(format!("has room {}", write(&stream, "much", &"x".repeat(65536))));
+        // An immediate from the script would race with the open.
+        log(format!("has room {}", write(&stream, "much", &"x".repeat(65536))));
         stream.on_drain(|stream| {
             write(stream, "c", "c");
             write(stream, "d", "d");
@@ -181,6 +182,6 @@ programs! {
     write_stream_written_after_its_end: |dir| {
         let stream = writer(dir.join("fresh"));
         stream.end();
-        write(&stream, "a", "a")
+        stream.write_cb("a", |written| log(format!("wrote a {}", code(&written.unwrap_err()))))
     };
 }
