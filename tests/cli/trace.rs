@@ -134,3 +134,29 @@ fn twenty_thousand_lines() {
     assert_eq!(pipe("trace", &text).stdout.matches("> line").count(), 20_000);
     assert_eq!(pipe("view -o -", &text).stdout.matches("\"kind\":\"print\"").count(), 20_000);
 }
+
+#[test]
+fn a_huge_context_or_error_is_cut_short() {
+    let huge = "é".repeat(100_000);
+    let thrown = events("trace --json", &format!(r#"throw "{huge}""#));
+    assert_eq!(thrown.iter().find(|event| event["event"] == "uncaught").unwrap()["error"], huge[..200]);
+    let events = events("trace --json", &format!(r#"context "a{huge}" {{ log "in" }}"#));
+    assert_eq!(
+        events.iter().find(|event| event["event"] == "log").unwrap()["context"],
+        format!("a{}", &huge[..198])
+    );
+}
+
+#[test]
+fn the_text_says_what_a_learner_would_miss() {
+    let told = |scenario| pipe("trace --why", scenario).stdout;
+    let spinning = told("repeat 30 { busy 1 }");
+    assert!(
+        spinning.matches("Stay busy").count() == 1 && spinning.contains("Stay busy for 30 ms"),
+        "{spinning}"
+    );
+    assert!(told(r#"rejected "no" { then {}; catch {} }"#).contains("It does not handle a rejection"));
+    assert!(told("module; tick {}; await").contains("A module itself runs inside a microtask"));
+    assert!(told("timeout 1 {}; busy 9").contains("runs 8 ms late"));
+    assert!(told("immediate name=a {}; unref a").contains("All that is left (1 immediate) is unref’d"));
+}

@@ -88,6 +88,10 @@ fn a_lesson_can_be_edited_and_mistakes_show_at_their_place() {
     assert_eq!(browser.evaluate("[...CSS.highlights.get('mistake')].map(String)"), json!(["tikc"]));
     browser.paste("log \"fixed\"");
     browser.until_texts("#output li, #mistakes button", &["fixed"]);
+
+    let address = browser.evaluate("location.href");
+    browser.open(address.as_str().unwrap());
+    browser.until_texts("#output li", &["fixed"]);
 }
 
 #[test]

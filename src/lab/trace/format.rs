@@ -299,6 +299,10 @@ impl Millis {
         self.micros
     }
 
+    pub(super) fn plus(self, more: Millis) -> Millis {
+        Millis { micros: self.micros.saturating_add(more.micros) }
+    }
+
     /// The time from `earlier` to this, or zero.
     pub fn since(self, earlier: Millis) -> Millis {
         Millis { micros: self.micros.saturating_sub(earlier.micros) }

@@ -75,7 +75,8 @@ pub fn log(line: impl Display) {
 /// From here on, a traced run shows the store of `storage` as the context.
 pub fn show_context<T: Display + 'static>(storage: AsyncLocalStorage<T>) {
     with_traced(|program| {
-        program.recorder.context = Box::new(move || storage.get_store().map(|store| store.to_string()));
+        program.recorder.context =
+            Box::new(move || storage.get_store().map(|store| store.to_string().into()));
     });
 }
 

@@ -1,6 +1,7 @@
 //! Turns what an observer sees into the events of a trace.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::panic::Location;
 use std::path::Path;
 use std::sync::Arc;
@@ -11,7 +12,7 @@ use crate::node::process::ListenerId;
 use crate::node::{self, Stage};
 use crate::uv;
 
-/// The longest error or context that a trace holds, in characters.
+/// The longest error or context that a trace holds, in bytes.
 const LONGEST_VALUE: usize = 200;
 
 /// What the runtime and the loop call the things that a trace gives an [`Id`].
@@ -36,7 +37,9 @@ struct Frame {
 pub(super) struct Recorder {
     sink: Box<dyn FnMut(Record)>,
     /// Reads the current context.
-    pub(super) context: Box<dyn Fn() -> Option<String>>,
+    pub(super) context: Box<dyn Fn() -> Option<Arc<str>>>,
+    /// Events in a row share it.
+    last_context: Option<Arc<str>>,
     /// Where the running code is.
     pub(super) place: Place,
     /// What the running code is making promises with, such as `catch`.
@@ -57,6 +60,7 @@ impl Recorder {
         let mut recorder = Recorder {
             sink: Box::new(sink),
             context: Box::new(|| None),
+            last_context: None,
             place: Place::default(),
             verb: None,
             phase: Phase::Script,
@@ -82,7 +86,11 @@ impl Recorder {
 
     fn write(&mut self, event: Event, place: Place) {
         self.time = node::try_with_loop(uv::Loop::elapsed).map_or(self.time, Millis::from);
-        let context = (self.context)().map(|context| Arc::from(shortened(&context)));
+        let context = (self.context)().map(shortened);
+        if context.as_deref() != self.last_context.as_deref() {
+            self.last_context = context.map(Arc::from);
+        }
+        let context = self.last_context.clone();
         (self.sink)(Record { event, phase: self.phase, time: self.time, place, context });
     }
 
@@ -110,7 +118,7 @@ impl Recorder {
             Seen::ListenerEnd(id) => self.end(Key::Listener(id)),
             Seen::DrainBegin => self.between_callbacks(Event::Drain),
             Seen::DrainEnd => self.record(Event::Drained),
-            Seen::Uncaught(error) => self.record(Event::Uncaught { error: shortened(&error.to_string()) }),
+            Seen::Uncaught(error) => self.record(Event::Uncaught { error: shortened(error) }),
             Seen::End(code) => self.record(Event::End { code }),
             event => self.about_resource(event).into_iter().for_each(|event| self.record(event)),
         }
@@ -130,9 +138,7 @@ impl Recorder {
             Seen::Waits { id, on, job } => Event::Wait { id: id_of(id)?, on: id_of(on)?, job: job.into() },
             Seen::Cleared(id) => Event::Clear { id: id_of(id)? },
             Seen::Referenced(id, referenced) => Event::Ref { id: id_of(id)?, referenced },
-            Seen::Settled(id, error) => {
-                Event::Settle { id: id_of(id)?, error: error.map(|error| shortened(&error.to_string())) }
-            }
+            Seen::Settled(id, error) => Event::Settle { id: id_of(id)?, error: error.map(shortened) },
             Seen::UnhandledRejection(id, _) => Event::UnhandledRejection { id: id_of(id)? },
             Seen::RejectionHandled(id) => Event::RejectionHandled { id: id_of(id)? },
             _ => return None,
@@ -282,6 +288,17 @@ pub(super) fn is_internal(caller: &Location<'_>) -> bool {
     within.is_some_and(|path| path.starts_with("node")) || caller.file().ends_with("core/src/ops/function.rs")
 }
 
-fn shortened(text: &str) -> String {
-    text.chars().take(LONGEST_VALUE).collect()
+/// Stops the writing early, since one huge value may be shown by every event.
+fn shortened(value: impl fmt::Display) -> String {
+    struct Bounded(String);
+    impl fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            let fitting = text.floor_char_boundary(LONGEST_VALUE - self.0.len());
+            self.0.push_str(&text[..fitting]);
+            if fitting == text.len() { Ok(()) } else { Err(fmt::Error) }
+        }
+    }
+    let mut text = Bounded(String::new());
+    _ = fmt::write(&mut text, format_args!("{value}"));
+    text.0
 }

@@ -21,6 +21,7 @@ mod walk;
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{error, fmt, io};
 
@@ -177,6 +178,6 @@ impl Run {
 }
 
 /// The value of the innermost `context` of the scenario that is running on this thread, for a watcher or an observer.
-pub fn current_context() -> Option<String> {
+pub fn current_context() -> Option<Arc<str>> {
     machine::STORAGE.get().map(|store| store.summary())
 }

@@ -136,8 +136,8 @@ impl Value {
     }
 
     /// Its text, or for an object what it is.
-    pub fn summary(&self) -> String {
-        self.primitive_text().as_deref().unwrap_or(self.description()).to_owned()
+    pub fn summary(&self) -> Arc<str> {
+        self.primitive_text().unwrap_or_else(|| self.description().into())
     }
 
     /// `Promise.resolve(value)`

@@ -39,7 +39,7 @@ impl Narrator<'_> {
             Queue::Microtask => (
                 "Queue a microtask",
                 format!(
-                    "It joins the queue that promise handlers use too{}, and that runs right after the ticks.",
+                    "It joins the microtask queue{}; promise handlers wait in the same queue.",
                     behind(ahead)
                 ),
             ),
@@ -143,7 +143,13 @@ impl Narrator<'_> {
         self.step(StepKind::Act, format!("{verb} {}", self.noun(id)), why);
     }
 
+    /// A loop that spins on the clock is one step.
     pub(super) fn busy(&mut self, duration: Millis) {
+        self.busy_for = self.busy_for.plus(duration);
+        if matches!(self.ahead().next(), Some(Event::Busy { .. })) {
+            return;
+        }
+        let duration = std::mem::take(&mut self.busy_for);
         let now = self.record().time;
         let why = match self.queues.next_timer() {
             Some((timer, due)) if due <= now => {

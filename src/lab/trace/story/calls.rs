@@ -14,8 +14,15 @@ impl Narrator<'_> {
         let (index, step) = (self.story.calls.len(), self.next_step());
         let waited = self.queues.stay(id).map(|stay| (stay.queue, stay.ticket));
         let stay = self.queues.leave_for(id, step, index);
-        let why = self.why_call(id, waited);
-        let title = self.call_title(id);
+        let (title, why) = match self.passing_by(id) {
+            Some(outcome) => (
+                format!("Skip {}", self.noun(id)),
+                format!(
+                    "It does not handle a {outcome}, but passing that on still takes its turn in the microtask queue."
+                ),
+            ),
+            None => (format!("Run {}", self.noun(id)), self.why_call(id, waited)),
+        };
         let (place, (cause, caused)) = (self.thing(id).place, self.thing(id).cause);
         let (label, noun, outer) =
             (self.phrase(self.label(id)), self.phrase(self.noun(id)), self.running_call());
@@ -35,15 +42,20 @@ impl Narrator<'_> {
         }
     }
 
-    /// A handler for the other outcome is passed over, but that still takes a job.
-    fn call_title(&self, id: Id) -> String {
+    /// What passes by a handler that is there for the other outcome.
+    fn passing_by(&self, id: Id) -> Option<&'static str> {
         let thing = self.thing(id);
         let is_rejected = thing.on.is_some_and(|on| self.thing(on).rejected);
         match (thing.job, thing.name.as_deref(), is_rejected) {
-            (Some(Job::Reaction), Some("then"), true) => format!("Pass the rejection by {}", self.noun(id)),
-            (Some(Job::Reaction), Some("catch"), false) => format!("Pass the value by {}", self.noun(id)),
-            _ => format!("Run {}", self.noun(id)),
+            (Some(Job::Reaction), Some("then"), true) => Some("rejection"),
+            (Some(Job::Reaction), Some("catch"), false) => Some("value"),
+            _ => None,
         }
+    }
+
+    /// Whether this drain is the one that a module ran in.
+    fn follows_the_module(&self) -> bool {
+        self.is_module && self.last_callback.is_some_and(|last| self.thing(last).kind == Kind::Script)
     }
 
     /// It has left its queue by now, so counts are of the others.
@@ -153,6 +165,10 @@ impl Narrator<'_> {
                 "Ticks run in the order that they were queued until none is left, and this one is next."
                     .into()
             }
+            None if self.follows_the_module() => {
+                "The module has left nothing in the microtask queue that it ran in, so ticks get their turn."
+                    .into()
+            }
             None if microtasks > 0 => {
                 format!("{}, and ticks go first, ahead of {waiting}.", self.drain_opening())
             }
@@ -183,6 +199,9 @@ impl Narrator<'_> {
             None if ticks > 0 => format!(
                 "A module itself runs inside a microtask, so the microtask queue simply carries on, ahead of {waiting}."
             ),
+            None if self.follows_the_module() => {
+                "A module itself runs inside a microtask, so the microtask queue simply carries on.".into()
+            }
             None => format!(
                 "{} and no tick is waiting, so microtasks are next{}.",
                 self.drain_opening(),

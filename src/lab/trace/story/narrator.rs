@@ -60,6 +60,8 @@ pub(super) struct Narrator<'a> {
     /// The first ticket given out after the phase began, and after the drain did.
     pub(super) phase_ticket: usize,
     pub(super) drain_ticket: usize,
+    /// The sum of the `busy` events in a row.
+    pub(super) busy_for: Millis,
     /// When the phase began.
     pub(super) phase_time: Millis,
     /// A Rust program may have sockets and other handles that keep the loop alive unseen.
@@ -94,6 +96,7 @@ impl<'a> Narrator<'a> {
             last_drained: None,
             phase_ticket: 0,
             drain_ticket: 0,
+            busy_for: Millis::default(),
             phase_time: Millis::default(),
             may_have_handles: records.iter().any(|record| record.place.file.is_some()),
             is_module: trace.is_module(),
@@ -145,7 +148,11 @@ impl<'a> Narrator<'a> {
 
     fn create(&mut self, id: Id, kind: Kind, name: Option<&str>, internal: bool) {
         let is_script = |running: &Running| self.thing(running.id).kind == Kind::Script;
-        let hidden = internal && kind == Kind::Promise && self.stack.last().is_some_and(is_script);
+        let follows_a_thenable = self.first_jobs.get(&id) == Some(&Job::Adoption);
+        let hidden = internal
+            && kind == Kind::Promise
+            && !follows_a_thenable
+            && self.stack.last().is_some_and(is_script);
         let thing = Thing {
             kind,
             name: name.map(|name| printable(name, 40)),

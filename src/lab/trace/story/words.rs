@@ -38,7 +38,7 @@ pub(super) fn place(index: PlaceIndex) -> String {
 }
 
 pub(super) fn quoted(text: &str) -> String {
-    format!("“{}”", printable(&text.replace('\n', "⏎"), 60))
+    format!("“{}”", printable(&text[..text.floor_char_boundary(400)].replace('\n', "⏎"), 60))
 }
 
 pub(super) fn capitalised(text: &str) -> String {

@@ -81,7 +81,11 @@ function sourceName(source) {
 }
 
 function drawSource() {
-  const tabs = view.program.sources.map((source, index) =>
+  // A draft with mistakes has no recording of its own, and no translation.
+  const isStale = document.body.classList.contains("stale");
+  const sources = isStale ? [{ ...view.program.sources[0], language: draft.language }] : view.program.sources;
+  if (isStale) view.source = 0;
+  const tabs = sources.map((source, index) =>
     button({ "aria-pressed": String(index === view.source) }, () => chooseSource(index), sourceName(source)),
   );
   const hadFocus = byId("sources").contains(document.activeElement);

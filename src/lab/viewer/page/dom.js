@@ -87,6 +87,11 @@ function closeDialog() {
   /** @type {HTMLDialogElement} */ (byId("dialog")).close();
 }
 
+/** @param {string} text Backticks mark code. */
+function prose(text) {
+  return text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
+}
+
 let toastTimer = 0;
 
 /** @param {string} message */

@@ -64,8 +64,8 @@ function drawMistakes() {
       byId("editor").focus();
       fieldById("editor").setSelectionRange(start, end);
     };
-    const advice = !!help && html("span", { class: "note" }, capitalised(help));
-    return button({}, select, !!line && html("b", {}, `Line ${line}: `), line ? message : capitalised(message), advice);
+    const advice = !!help && html("span", { class: "note" }, ...prose(capitalised(help)));
+    return button({}, select, !!line && html("b", {}, `Line ${line}: `), ...prose(line ? message : capitalised(message)), advice);
   });
   byId("mistakes").replaceChildren(...items);
 }
@@ -106,7 +106,31 @@ function showAnswer({ program, mistakes, language }) {
   drawSource();
 }
 
+/** The user's own text is kept for as long as the tab is, so neither a lesson nor a reload loses it. */
+function keptDraft() {
+  try {
+    return data.editable ? sessionStorage.getItem("draft") : null;
+  } catch {
+    return null; // The browser allows no storage.
+  }
+}
+
+function keepDraft() {
+  try {
+    sessionStorage.setItem("draft", fieldById("editor").value);
+  } catch {
+    // The editor works without it.
+  }
+}
+
+function returnToDraft() {
+  fieldById("editor").value = keptDraft() ?? "";
+  view.source = 0;
+  draftChanged();
+}
+
 function draftChanged() {
+  keepDraft();
   view.lesson = -1;
   draft.mistakes = [];
   draft.hasChanged = true;
@@ -159,7 +183,7 @@ function keepIndentation(event) {
 
 if (data.editable) {
   document.body.classList.add("editable");
-  byId("save").hidden = byId("loading").hidden = false;
+  byId("save").hidden = byId("loading").hidden = byId("invitation").hidden = false;
   byId("link").hidden = true;
   byId("editor").addEventListener("input", draftChanged);
   byId("editor").addEventListener("keydown", keepIndentation);

@@ -76,7 +76,8 @@ function drawCourse() {
   byId("title").classList.toggle("unseen", isCourse);
   let number = 0;
   const options = data.programs.map(({ title, lesson }, value) => html("option", { value }, lesson ? `${++number}. ${title}` : title));
-  byId("lessons").replaceChildren(...(view.lesson < 0 ? [html("option", { value: -1 }, "Your program")] : []), ...options);
+  byId("lessons").replaceChildren(...options);
+  if (view.lesson < 0 || keptDraft()) byId("lessons").prepend(html("option", { value: -1 }, "Your program"));
   fieldById("lessons").value = String(view.lesson);
   fieldById("previous-lesson").disabled = view.lesson <= 0;
   fieldById("next-lesson").disabled = view.lesson < 0 || view.lesson === data.programs.length - 1;
@@ -87,8 +88,6 @@ function drawLesson() {
   const { lesson } = view.program;
   byId("lesson").hidden = !lesson || view.predicting;
   if (!lesson) return;
-  /** @param {string} text Backticks mark code. */
-  const prose = (text) => text.split("`").map((part, index) => (index % 2 ? html("code", {}, part) : part));
   const myth = !!lesson.myth && html(
     "p", { class: "myth" },
     html("b", {}, "Myth: "), ...prose(lesson.myth), " ", html("b", {}, "In fact: "), ...prose(lesson.fact ?? ""),
@@ -147,7 +146,11 @@ onClick("watch", () => setPredicting(false));
 onClick("predict", () => setPredicting(true));
 onClick("previous-lesson", () => chooseLesson(view.lesson - 1, keptSource()));
 onClick("next-lesson", () => chooseLesson(view.lesson + 1, keptSource()));
-byId("lessons").addEventListener("change", () => chooseLesson(Number(fieldById("lessons").value), keptSource()));
+byId("lessons").addEventListener("change", () => {
+  const index = Number(fieldById("lessons").value);
+  if (index < 0) returnToDraft();
+  else chooseLesson(index, keptSource());
+});
 byId("dialog").addEventListener("click", (event) => event.target === byId("dialog") && closeDialog());
 addEventListener("hashchange", followAddress);
 
@@ -156,3 +159,4 @@ function keptSource() {
 }
 
 followAddress();
+if (keptDraft()) returnToDraft();
