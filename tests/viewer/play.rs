@@ -84,7 +84,7 @@ fn a_lesson_can_be_edited_and_mistakes_show_at_their_place() {
 
     browser.paste("log \"🦀\"\nlog \"🦀\"; tikc { log \"a\" }");
     browser.until_texts("#mistakes b", &["Line 2: "]);
-    assert!(browser.text("#mistakes .note").contains("`tick`"));
+    assert_eq!(browser.text("#mistakes .note code"), "tick");
     assert_eq!(browser.evaluate("[...CSS.highlights.get('mistake')].map(String)"), json!(["tikc"]));
     browser.paste("log \"fixed\"");
     browser.until_texts("#output li, #mistakes button", &["fixed"]);
