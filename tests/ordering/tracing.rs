@@ -1,5 +1,7 @@
 //! What holds for the trace of every recorded scenario, and for the story that the page tells of it.
 
+use std::ops::Range;
+
 use phaseloop::lab::scenario::Scenario;
 use phaseloop::lab::trace::{Event, MOST_EVENTS, Trace, Tracer};
 use phaseloop::lab::viewer::Program;
@@ -22,20 +24,35 @@ pub fn check(name: &str, scenario: &Scenario, expected: &str) {
     assert_eq!(Trace::read(&saved[..], MOST_EVENTS).as_ref(), Ok(&trace), "{name}, saved");
 
     let program = serde_json::to_value(Program::of_trace(&trace)).unwrap();
-    let story = Story(&program["orders"][0]["story"]);
+    let story = Story::new(&program["orders"][0]["story"]);
     story.callbacks_come_from_the_front_of_their_queues(name);
     story.sentences_fit_the_picture(name, trace.is_module());
 }
 
-struct Story<'a>(&'a Value);
+struct Story<'a> {
+    json: &'a Value,
+    /// Each stay with its queue and its steps.
+    stays: Vec<(&'a Value, &'a str, Range<usize>)>,
+}
 
 fn index(value: &Value) -> Option<usize> {
     value.as_u64().map(|number| number as usize)
 }
 
-impl Story<'_> {
+impl<'a> Story<'a> {
+    fn new(json: &'a Value) -> Self {
+        let parse = |stay: &'a Value| {
+            (
+                stay,
+                stay["queue"].as_str().unwrap(),
+                index(&stay["from"]).unwrap()..index(&stay["to"]).unwrap_or(usize::MAX),
+            )
+        };
+        Story { json, stays: json["stays"].as_array().unwrap().iter().map(parse).collect() }
+    }
+
     fn list(&self, name: &str) -> &[Value] {
-        self.0[name].as_array().unwrap()
+        self.json[name].as_array().unwrap()
     }
 
     fn text(&self, phrase: &Value) -> String {
@@ -45,11 +62,9 @@ impl Story<'_> {
 
     /// The cards of a lane, as the page shows them at `step`.
     fn lane(&self, queue: &str, step: usize) -> Vec<&Value> {
-        let is_there = |stay: &&Value| {
-            stay["queue"] == queue
-                && (index(&stay["from"]).unwrap()..index(&stay["to"]).unwrap_or(usize::MAX)).contains(&step)
-        };
-        self.list("stays").iter().filter(is_there).collect()
+        let there =
+            self.stays.iter().filter(|(_, its_queue, steps)| steps.contains(&step) && *its_queue == queue);
+        there.map(|&(stay, ..)| stay).collect()
     }
 
     fn callbacks_come_from_the_front_of_their_queues(&self, name: &str) {
