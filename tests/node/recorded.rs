@@ -33,7 +33,7 @@ pub fn log(text: impl std::fmt::Display) {
 
 /// What follows an event shows how many ticks and iterations lie before the next one.
 pub fn mark(text: impl Into<String>) {
-    let text: &str = text.into().leak();
+    let text: &str = crate::support::keep(text.into().into_boxed_str());
     log(text);
     next_tick(move || {
         log(format!("  tick after {text}"));

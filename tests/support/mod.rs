@@ -22,7 +22,7 @@ pub use example::{Server, example};
 pub use helper::Helper;
 pub(crate) use helper::helper;
 pub use isolation::{isolated, isolated_network, isolated_with};
-pub use record::{Count, Log};
+pub use record::{Count, Log, keep};
 pub use resources::{
     BlockedPool, Scratch, cpu_time, exhaust_fds, is_root, open_fds, resident_bytes, set_fd_limit,
 };

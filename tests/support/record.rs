@@ -1,6 +1,7 @@
 //! Noting what callbacks saw. Both types are `Copy`, so any number of `move` closures can share one.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Mutex;
 
 use phaseloop::uv::Loop;
 
@@ -9,7 +10,7 @@ pub struct Count(&'static Cell<usize>);
 
 impl Count {
     pub fn new() -> Count {
-        Count(Box::leak(Box::default()))
+        Count(keep(Box::default()))
     }
 
     /// Adds one, and returns the new count.
@@ -44,7 +45,7 @@ impl<T> Copy for Log<T> {}
 
 impl<T> Log<T> {
     pub fn new() -> Log<T> {
-        Log(Box::leak(Box::default()))
+        Log(keep(Box::default()))
     }
 
     pub fn push(self, entry: T) {
@@ -67,4 +68,12 @@ impl<T> Log<T> {
     {
         move |_| self.push(entry.clone())
     }
+}
+
+/// Keeps `value` until the process ends. It stays reachable, so a leak checker reports only real leaks.
+pub fn keep<T: ?Sized + 'static>(value: Box<T>) -> &'static T {
+    static KEPT: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    let value = Box::leak(value);
+    KEPT.lock().unwrap().push(std::ptr::from_ref(value).addr());
+    value
 }

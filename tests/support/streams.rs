@@ -42,7 +42,8 @@ pub fn after(lp: &Loop, delay: Duration, callback: impl FnOnce(&Loop) + 'static)
 
 /// `what`, followed by the error's name if there is one.
 pub fn entry<T>(what: &'static str, result: io::Result<T>) -> &'static str {
-    result.map_or_else(|error| &*format!("{what} {}", error_name(&error)).leak(), |_| what)
+    result
+        .map_or_else(|error| super::keep(format!("{what} {}", error_name(&error)).into_boxed_str()), |_| what)
 }
 
 /// A request's callback that logs its [`entry`].
@@ -57,7 +58,7 @@ pub fn must_succeed(_: &Loop, result: io::Result<()>) {
 /// The data as text, `EOF`, or the error's name.
 pub fn describe(incoming: Incoming<'_>) -> &'static str {
     match incoming {
-        Incoming::Data(bytes) => String::from_utf8_lossy(bytes).into_owned().leak(),
+        Incoming::Data(bytes) => super::keep(String::from_utf8_lossy(bytes).into_owned().into_boxed_str()),
         Incoming::End => "EOF",
         Incoming::Error(error) => error_name(&error),
     }

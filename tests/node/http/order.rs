@@ -28,7 +28,7 @@ fn log(text: impl std::fmt::Display) {
 }
 
 fn mark(text: impl Into<String>) {
-    let text: &str = text.into().leak();
+    let text: &str = crate::support::keep(text.into().into_boxed_str());
     log(text);
     next_tick(move || log(format!("  tick after {text}")));
     queue_microtask(move || log(format!("  microtask after {text}")));

@@ -13,7 +13,7 @@ use crate::support::{Log, isolated};
 const TURNS: u32 = 30;
 
 fn mark(text: String) {
-    let text: &str = text.leak();
+    let text: &str = crate::support::keep(text.into_boxed_str());
     log(text);
     next_tick(move || log(format!("  tick after {text}")));
     queue_microtask(move || log(format!("  microtask after {text}")));

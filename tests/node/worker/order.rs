@@ -11,7 +11,7 @@ type Parent = Port<String, String>;
 
 /// How the events fall into iterations depends on the other thread, so only what drains is shown.
 fn note(text: impl Into<String>) {
-    let text: &str = text.into().leak();
+    let text: &str = crate::support::keep(text.into().into_boxed_str());
     log(text);
     queue_microtask(move || log(format!("  microtask after {text}")));
     next_tick(move || log(format!("  tick after {text}")));
