@@ -123,3 +123,16 @@ fn the_mode_is_restored_at_exit() -> Outcome {
     assert!(!is_raw(&slave));
     Ok(())
 }
+
+#[test]
+fn two_handles_on_one_terminal_leave_it_as_it_was_found() -> Outcome {
+    let (_watchdog, [(_master, shared), (_other_master, other)]) = (watchdog(), [pty(), pty()]);
+    for order in [[0, 1], [1, 0]] {
+        let lp = Loop::new()?;
+        let (ttys, bystander) = ([lp.tty(&shared)?, lp.tty(&shared)?], lp.tty(&other)?);
+        ttys.iter().chain([&bystander]).try_for_each(|tty| tty.set_mode(&lp, TtyMode::Raw))?;
+        order.into_iter().for_each(|index| ttys[index].close(&lp, |_| {}));
+        assert!(!is_raw(&shared) && is_raw(&other), "closed in the order {order:?}");
+    }
+    Ok(())
+}

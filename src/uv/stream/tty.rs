@@ -38,10 +38,11 @@ pub struct WindowSize {
     pub rows: u16,
 }
 
-/// A terminal's settings before `owner` changed them.
+/// A terminal's settings before `owner`, or any other handle, changed them.
 struct Original {
     owner: Handle,
     fd: OwnedFd,
+    device: Option<u64>,
     settings: libc::termios,
 }
 
@@ -130,12 +131,12 @@ impl Tty {
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => return Err(os_error(libc::EBUSY)),
         };
-        // Newest first: of two handles on one terminal, the older knows how it was found.
+        // Newest first: where a terminal has no known device, its oldest handle knows how it was found.
         originals.iter().rev().map(Original::restore).fold(Ok(()), Result::and)
     }
 }
 
-/// The settings from before the handle first changed them.
+/// The settings from before any handle changed them, so that handles may close in any order.
 fn remember(owner: Handle, fd: BorrowedFd<'_>) -> io::Result<libc::termios> {
     extern "C" fn reset_at_exit() {
         let _ = Tty::reset_modes();
@@ -147,8 +148,10 @@ fn remember(owner: Handle, fd: BorrowedFd<'_>) -> io::Result<libc::termios> {
     if let Some(original) = originals.iter().find(|original| original.owner == owner) {
         return Ok(original.settings);
     }
-    let settings = terminal::settings(fd)?;
-    originals.push(Original { owner, fd: fd.try_clone_to_owned()?, settings });
+    let device = terminal::device(fd).ok();
+    let earlier = originals.iter().find(|original| device.is_some() && original.device == device);
+    let settings = earlier.map_or_else(|| terminal::settings(fd), |original| Ok(original.settings))?;
+    originals.push(Original { owner, fd: fd.try_clone_to_owned()?, device, settings });
     Ok(settings)
 }
 

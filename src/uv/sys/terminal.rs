@@ -37,6 +37,18 @@ pub(in crate::uv) fn window_size(fd: BorrowedFd<'_>) -> io::Result<libc::winsize
     check(unsafe { libc::ioctl(fd.as_raw_fd(), libc::TIOCGWINSZ, &mut size) }).map(|_| size)
 }
 
+/// Tells terminals apart. On Linux it sees through `/dev/tty` and pty masters.
+pub(in crate::uv) fn device(fd: BorrowedFd<'_>) -> io::Result<u64> {
+    #[cfg(target_os = "linux")]
+    {
+        let mut device: libc::c_uint = 0;
+        // SAFETY: this request writes one `c_uint`.
+        check(unsafe { libc::ioctl(fd.as_raw_fd(), libc::TIOCGDEV, &mut device) }).map(|_| device.into())
+    }
+    #[cfg(not(target_os = "linux"))]
+    Ok(std::os::unix::fs::MetadataExt::rdev(&std::fs::File::from(fd.try_clone_to_owned()?).metadata()?))
+}
+
 /// The path that opens this terminal again. A pty master has none: its path would make a new pty.
 pub(in crate::uv) fn path_to_reopen(fd: BorrowedFd<'_>) -> Option<PathBuf> {
     let mut name = [0u8; 256];
