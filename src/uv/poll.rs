@@ -240,6 +240,10 @@ impl Driver for State {
         Kind::Poll
     }
 
+    fn fileno(&self) -> io::Result<RawFd> {
+        Ok(self.fd)
+    }
+
     fn serve(&self, lp: &Loop, ready: Ready) -> bool {
         if self.turn_is_stale.take() || self.wanted.get() == PollEvents::NONE {
             return false;

@@ -278,3 +278,14 @@ fn standard_input_blocks_again_after_it_was_polled() {
     };
     isolated_with(|command| _ = command.stdin(std::process::Stdio::piped()), body);
 }
+
+#[test]
+fn a_poll_handle_tells_its_descriptor() -> Outcome {
+    let (lp, (socket, _peer)) = (Loop::new()?, UnixStream::pair()?);
+    let fd = std::os::fd::AsRawFd::as_raw_fd(&socket);
+    let poll = lp.poll(socket)?;
+    assert_eq!(poll.fileno(&lp)?, fd);
+    poll.close(&lp, |_| {});
+    assert_eq!(failure(poll.fileno(&lp)), "EBADF");
+    Ok(())
+}
