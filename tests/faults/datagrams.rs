@@ -122,3 +122,14 @@ fn running_out_of_descriptors_fails_a_udp_call_cleanly() {
         Ok(())
     });
 }
+
+#[test]
+fn a_socket_that_a_child_has_made_blocking_does_not_block_the_loop() -> Outcome {
+    let (_watchdog, lp, received) = (watchdog(), Loop::new()?, Count::new());
+    let (server, address) = bound(&lp)?;
+    lp.spawn(uv::Command::new("true").stdio([uv::Stdio::Handle(*server)]), |_, _, _| {})?;
+    server.recv_start(&lp, move |_, _| _ = received.bump())?;
+    UdpSocket::bind("127.0.0.1:0")?.send_to(b"only one", address)?;
+    streams::run_until(&lp, || received.get() == 1);
+    Ok(())
+}

@@ -22,6 +22,10 @@ pub(in crate::uv) struct Arrival {
 /// Stands in for the address of a Unix socket.
 const NOWHERE: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::UNSPECIFIED), 0);
 
+/// A child that is given the socket may make it blocking, so each call says that it will not wait.
+const RECEIVE_FLAGS: libc::c_int = libc::MSG_DONTWAIT;
+const SEND_FLAGS: libc::c_int = libc::MSG_DONTWAIT | libc::MSG_NOSIGNAL;
+
 #[cfg(target_os = "linux")]
 use libc::mmsghdr as Message;
 
@@ -130,8 +134,7 @@ mod linux {
     pub(super) unsafe fn send_messages(fd: RawFd, messages: &mut [Message]) -> io::Result<usize> {
         let count = messages.len() as _;
         // SAFETY: the caller's promise.
-        Ok(check(unsafe { libc::sendmmsg(fd, messages.as_mut_ptr(), count, libc::MSG_NOSIGNAL as _) })?
-            as usize)
+        Ok(check(unsafe { libc::sendmmsg(fd, messages.as_mut_ptr(), count, SEND_FLAGS as _) })? as usize)
     }
 
     /// # Safety
@@ -139,7 +142,11 @@ mod linux {
     pub(super) unsafe fn receive_messages(fd: RawFd, messages: &mut [Message]) -> io::Result<usize> {
         let (count, no_timeout) = (messages.len() as _, std::ptr::null_mut());
         // SAFETY: the caller's promise.
-        Ok(check(unsafe { libc::recvmmsg(fd, messages.as_mut_ptr(), count, 0, no_timeout) })? as usize)
+        Ok(
+            check(unsafe {
+                libc::recvmmsg(fd, messages.as_mut_ptr(), count, RECEIVE_FLAGS as _, no_timeout)
+            })? as usize,
+        )
     }
 
     pub(in crate::uv) fn reuse_address(socket: &Socket) -> io::Result<()> {
@@ -215,14 +222,14 @@ mod bsd {
     /// The messages point to memory that may be read.
     pub(super) unsafe fn send_messages(fd: RawFd, messages: &mut [Message]) -> io::Result<usize> {
         // SAFETY: the caller's promise.
-        each(messages, |header| unsafe { libc::sendmsg(fd, header, libc::MSG_NOSIGNAL) })
+        each(messages, |header| unsafe { libc::sendmsg(fd, header, SEND_FLAGS) })
     }
 
     /// # Safety
     /// The messages point to memory that may be written.
     pub(super) unsafe fn receive_messages(fd: RawFd, messages: &mut [Message]) -> io::Result<usize> {
         // SAFETY: the caller's promise.
-        each(messages, |header| unsafe { libc::recvmsg(fd, header, 0) })
+        each(messages, |header| unsafe { libc::recvmsg(fd, header, RECEIVE_FLAGS) })
     }
 
     /// Here `SO_REUSEPORT` means what `SO_REUSEADDR` means on Linux.
