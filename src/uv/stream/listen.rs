@@ -113,6 +113,8 @@ impl State {
     fn accept_one(&self, lp: &Loop, server: &Server) -> bool {
         let error = match self.next_connection() {
             Ok(fd) => {
+                // If the spare was lost, this is the sign that there are descriptors again.
+                server.reserve_spare();
                 self.arrivals.borrow_mut().push_back(fd);
                 return server.callback.call(|callback| callback(lp)).is_some();
             }

@@ -56,6 +56,27 @@ fn emfile_on_accept_with_the_spare_lost() {
 }
 
 #[test]
+fn a_lost_spare_is_replaced_although_the_last_retry_came_too_early() {
+    isolated(|| {
+        let lp = crate::support::virtual_loop();
+        lp.hold_clock(true);
+        let (accepted, address) = counting_listener(&lp);
+        let _waiting = TcpStream::connect(address)?;
+        let with_the_spare = open_fds();
+        set_fd_limit(1);
+        while lp.next_timer_ms().is_none() {
+            lp.run(RunMode::NoWait)?;
+        }
+        lp.block_for(ms(100));
+        lp.run(RunMode::NoWait)?;
+        set_fd_limit(100);
+        run_until(&lp, || accepted.get() == 1);
+        assert_eq!(open_fds(), with_the_spare);
+        Ok(())
+    });
+}
+
+#[test]
 fn emfile_when_making_a_stream() {
     isolated(|| {
         let (lp, log, scratch, (_master, slave)) = (Loop::new()?, Log::new(), Scratch::new(), pty());
