@@ -41,7 +41,8 @@ impl Loop {
             return Some(Duration::ZERO);
         }
         let deadline = self.timers.borrow_mut().next_deadline()?;
-        Some(Duration::from_millis(deadline.saturating_sub(self.now_ms()).min(LONGEST_SLEEP_MS)))
+        let longest = if self.time.jumps() { u64::MAX } else { LONGEST_SLEEP_MS };
+        Some(Duration::from_millis(deadline.saturating_sub(self.now_ms()).min(longest)))
     }
 
     /// Callbacks may have taken long since the time was cached, and that must not make a timer late.

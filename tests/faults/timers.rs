@@ -159,3 +159,13 @@ fn a_repeating_timer_does_not_make_up_missed_periods() -> Outcome {
     assert_eq!(fired_at.take(), [10, 105, 115, 125]);
     close_all(lp)
 }
+
+#[test]
+fn a_virtual_clock_reaches_a_huge_timeout_in_one_jump() -> Outcome {
+    let (_watchdog, lp, fired, sleeps) = (watchdog(), virtual_loop(), Count::new(), Count::new());
+    lp.timer().start(&lp, Duration::MAX, None, fired.callback())?;
+    lp.observe(move |_, event| assert!(!matches!(event, Event::Sleep(_)) || sleeps.bump() == 1));
+    lp.run(RunMode::Default)?;
+    assert_eq!((fired.get(), lp.now_ms()), (1, u64::MAX));
+    Ok(())
+}
