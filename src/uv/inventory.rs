@@ -66,13 +66,14 @@ impl Loop {
     pub fn inventory(&self) -> Inventory {
         let mut handles = Vec::new();
         self.walk(|handle| {
+            let open_driver = self.table.driver(handle).filter(|_| !handle.is_closing(self));
             handles.extend(handle.kind(self).map(|kind| HandleState {
                 handle,
                 kind,
                 active: handle.is_active(self),
                 referenced: handle.has_ref(self),
                 closing: handle.is_closing(self),
-                fd: handle.fileno(self).ok(),
+                fd: open_driver.and_then(|driver| driver.shown_fileno().ok()),
             }));
         });
         let pool_jobs = self.requests.pool_jobs();

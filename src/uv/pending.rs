@@ -24,11 +24,20 @@ impl Pending {
 impl Loop {
     /// Asks for one call of the handle's `deliver_pending`, unless it is closed first.
     pub(super) fn mark_pending(&self, handle: Handle) {
-        if !handle.is_closing(self) && self.set_flag(handle, Flag::InPendingQueue, true) {
-            self.pending.count.set(self.pending.count.get() + 1);
-            self.pending.queue.borrow_mut().push_back(handle);
+        if self.mark_pending_unseen(handle) {
             self.emit(|| Event::PendingQueued(handle));
         }
+    }
+
+    /// Returns whether the handle has joined the queue.
+    #[inline]
+    pub(super) fn mark_pending_unseen(&self, handle: Handle) -> bool {
+        let joins = !handle.is_closing(self) && self.set_flag(handle, Flag::InPendingQueue, true);
+        if joins {
+            self.pending.count.set(self.pending.count.get() + 1);
+            self.pending.queue.borrow_mut().push_back(handle);
+        }
+        joins
     }
 
     /// Returns whether the handle was pending.

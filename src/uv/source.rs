@@ -146,6 +146,7 @@ impl<S: mio::event::Source + 'static> Driver for State<S> {
     }
 
     fn serve(&self, lp: &Loop, ready: Ready) -> bool {
+        let _unfinished = lp.ready_again_on_panic(self.handle, ready);
         let both = PollEvents::READABLE | PollEvents::WRITABLE;
         let events = MEANINGS.iter().fold(
             PollEvents::when(ready, Ready::ERROR | Ready::WRITE_CLOSED, both),

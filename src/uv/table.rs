@@ -26,6 +26,11 @@ pub(super) trait Driver: Any {
         Err(os_error(libc::EINVAL))
     }
 
+    /// Like `fileno`, for a number that is only shown. So the handle need not expect others to use it.
+    fn shown_fileno(&self) -> io::Result<RawFd> {
+        self.fileno()
+    }
+
     /// Poll phase: `ready` is what the kernel has reported since the last turn, which is nothing after
     /// a bare [`Loop::mark_ready`]. Returns whether a callback ran; if none did, poll sleeps on.
     fn serve(&self, _lp: &Loop, _ready: Ready) -> bool {

@@ -230,3 +230,34 @@ fn creating_anything_without_descriptors_fails_cleanly() {
         close_all(lp)
     });
 }
+
+#[test]
+fn a_source_hears_its_event_again_after_a_panic() -> Outcome {
+    let (_watchdog, lp, calls) = (watchdog(), Loop::new()?, Count::new());
+    let (mut sender, receiver) = phaseloop::uv::mio::unix::pipe::new()?;
+    lp.source(receiver).start(&lp, phaseloop::uv::mio::Interest::READABLE, move |_, _| {
+        if calls.bump() == 1 {
+            resume_unwind(Box::new(()));
+        }
+    })?;
+    sender.write_all(b"unread")?;
+    assert!(catch_unwind(AssertUnwindSafe(|| lp.run(RunMode::Once))).is_err());
+    lp.run(RunMode::NoWait)?;
+    assert_eq!(calls.get(), 2);
+    Ok(())
+}
+
+#[test]
+fn an_observer_that_keeps_panicking_does_not_abort_the_process() {
+    isolated(|| {
+        let (lp, (socket, _peer)) = (Loop::new()?, UnixStream::pair()?);
+        let pipe = lp.pipe();
+        pipe.open(&lp, socket.into())?;
+        pipe.write(&lp, b"x", |lp, _| {
+            lp.observe(|_, _| resume_unwind(Box::new(())));
+            lp.timer().close(lp, |_| {});
+        })?;
+        assert!(catch_unwind(AssertUnwindSafe(|| lp.run(RunMode::Default))).is_err());
+        Ok(())
+    });
+}

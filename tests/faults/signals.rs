@@ -83,3 +83,16 @@ fn a_panic_in_a_signal_callback_loses_no_other_signal() {
         Ok(())
     });
 }
+
+#[test]
+fn a_one_shot_watcher_stops_although_its_callback_panics() {
+    isolated(|| {
+        let lp = Loop::new()?;
+        let watcher = lp.signal();
+        watcher.start_once(&lp, Signum::USR1, |_, _| panic!("on purpose"))?;
+        uv::kill(std::process::id(), Signum::USR1)?;
+        assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| lp.run(RunMode::Default))).is_err());
+        assert!(!watcher.is_active(&lp));
+        Ok(())
+    });
+}

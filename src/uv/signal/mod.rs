@@ -91,11 +91,9 @@ impl Signal {
         let this_start = lp.open_driver::<State>(self.0)?.starts.get() + 1;
         let mut callback = Some(callback);
         self.start(lp, signum, move |lp, signum| {
+            let _stop = StopUnlessRestarted { lp, signal: self, this_start };
             if let Some(callback) = callback.take() {
                 callback(lp, signum);
-            }
-            if lp.driver::<State>(self.0).is_ok_and(|state| state.starts.get() == this_start) {
-                self.stop(lp);
             }
         })
     }
@@ -110,6 +108,21 @@ impl Signal {
     /// The signal being watched.
     pub fn signum(self, lp: &Loop) -> Option<Signum> {
         lp.driver::<State>(self.0).ok()?.signum.get()
+    }
+}
+
+/// Ends a one-shot watch after its callback, also one that panics.
+struct StopUnlessRestarted<'a> {
+    lp: &'a Loop,
+    signal: Signal,
+    this_start: u64,
+}
+
+impl Drop for StopUnlessRestarted<'_> {
+    fn drop(&mut self) {
+        if self.lp.driver::<State>(self.signal.0).is_ok_and(|state| state.starts.get() == self.this_start) {
+            self.signal.stop(self.lp);
+        }
     }
 }
 

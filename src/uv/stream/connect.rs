@@ -89,6 +89,7 @@ impl State {
         if status.is_err() {
             self.report_writes(lp);
         } else if had_writes {
+            self.writes.borrow_mut().await_turn();
             lp.mark_ready(self.handle, Ready::NONE);
         }
         self.resume_reads(lp);

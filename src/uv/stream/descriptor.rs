@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 
 use mio::Interest;
 use mio::unix::SourceFd;
-use socket2::SockRef;
+use socket2::{SockRef, Type};
 
 use crate::uv::poller::Ready;
 use crate::uv::sys::IOV_MAX;
@@ -83,8 +83,10 @@ impl Descriptor {
     }
 
     fn foreign(fd: OwnedFd, unless_socket: Medium) -> Descriptor {
-        let medium = match SockRef::from(&fd).local_addr() {
-            Ok(address) if address.as_socket().is_some() => Medium::Tcp,
+        let socket = SockRef::from(&fd);
+        let is_stream = || socket.r#type().is_ok_and(|kind| kind == Type::STREAM);
+        let medium = match socket.local_addr() {
+            Ok(address) if address.as_socket().is_some() && is_stream() => Medium::Tcp,
             Ok(_) => Medium::OtherSocket,
             Err(_) => unless_socket,
         };

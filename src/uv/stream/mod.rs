@@ -13,7 +13,7 @@ mod write;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::collections::VecDeque;
-use std::os::fd::{OwnedFd, RawFd};
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::rc::Rc;
 use std::{io, mem};
 
@@ -234,6 +234,10 @@ impl Driver for State {
         Ok(self.descriptor()?.expose())
     }
 
+    fn shown_fileno(&self) -> io::Result<RawFd> {
+        Ok(self.descriptor()?.fd().as_raw_fd())
+    }
+
     fn serve(&self, lp: &Loop, ready: Ready) -> bool {
         let unfinished = ResumeLater(lp, self.handle);
         let served = self.take_turn(lp, ready);
@@ -284,6 +288,7 @@ struct ResumeLater<'a>(&'a Loop, Handle);
 impl Drop for ResumeLater<'_> {
     fn drop(&mut self) {
         self.0.mark_ready(self.1, Ready::NONE);
-        self.0.mark_pending(self.1);
+        // Without the observer, whose panic here would abort the process.
+        self.0.mark_pending_unseen(self.1);
     }
 }

@@ -36,7 +36,7 @@ pub(super) struct Writes {
     unsent_bytes: usize,
     finished: VecDeque<(Request, Status)>,
     shutdown: Option<Request>,
-    /// Whether the queue or the shutdown waits for the kernel, or for a connection.
+    /// Whether the queue or the shutdown waits for the stream's next turn in poll.
     is_blocked: bool,
 }
 
@@ -44,6 +44,11 @@ impl Writes {
     #[inline]
     pub(super) fn is_blocked(&self) -> bool {
         self.is_blocked
+    }
+
+    /// Makes the stream's next turn serve its writes, also those that had finished before a connect.
+    pub(super) fn await_turn(&mut self) {
+        self.is_blocked = true;
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -224,10 +229,7 @@ impl Stream {
             return Err(os_error(libc::ENOTCONN));
         }
         let must_wait = state.must_queue();
-        let mut writes = state.writes.borrow_mut();
-        writes.shutdown = Some(Request::begin(lp, callback));
-        writes.is_blocked |= state.connecting.borrow().is_some();
-        drop(writes);
+        state.writes.borrow_mut().shutdown = Some(Request::begin(lp, callback));
         if !must_wait {
             lp.mark_pending(state.handle);
         }
@@ -301,7 +303,6 @@ impl State {
         let mut writes = self.writes.borrow_mut();
         writes.unsent_bytes += unsent.rest().len();
         writes.unsent.push_back(unsent);
-        writes.is_blocked |= self.connecting.borrow().is_some();
         drop(writes);
         if is_first {
             self.await_room(lp);

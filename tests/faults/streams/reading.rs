@@ -175,3 +175,18 @@ fn a_panic_in_a_stream_callback_loses_nothing() -> Outcome {
         Ok(())
     })
 }
+
+/// As when a super-server gives a program a UDP socket for its standard input.
+#[test]
+fn a_short_read_does_not_drain_a_datagram_socket() -> Outcome {
+    on_loop(|lp, log| {
+        let (socket, peer) = (std::net::UdpSocket::bind(ANY_PORT)?, std::net::UdpSocket::bind(ANY_PORT)?);
+        for message in ["one", "two"] {
+            peer.send_to(message.as_bytes(), socket.local_addr()?)?;
+        }
+        log_reads(lp, *open_pipe(lp, socket), log);
+        run_until(lp, || log.len() == 2);
+        assert_eq!(log.take(), ["one", "two"]);
+        Ok(())
+    })
+}

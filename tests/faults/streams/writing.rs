@@ -144,3 +144,27 @@ fn a_long_queue_goes_out_in_turns_and_fails_one_by_one() -> Outcome {
         Ok(())
     })
 }
+
+#[test]
+fn a_write_that_failed_before_a_connect_is_still_reported() -> Outcome {
+    on_loop(|lp, log| {
+        let (listener, tcp) = (std::net::TcpListener::bind(ANY_PORT)?, lp.tcp());
+        tcp.open(lp, socket2::Socket::new(socket2::Domain::IPV4, socket2::Type::STREAM, None)?.into())?;
+        tcp.write(lp, b"too early", note(log, "write"))?;
+        tcp.connect(lp, listener.local_addr()?, note(log, "connect"))?;
+        run(lp);
+        assert_eq!(log.take(), ["connect", "write EPIPE"]);
+        Ok(())
+    })
+}
+
+#[test]
+fn an_inventory_does_not_change_how_a_pipe_is_written() -> Outcome {
+    on_loop(|lp, _| {
+        let (_reader, writer) = io::pipe()?;
+        let pipe = open_pipe(lp, writer);
+        assert!(lp.inventory().handles[0].fd.is_some());
+        assert_eq!(pipe.try_write_vectored(lp, &[IoSlice::new(b"one"), IoSlice::new(b"two")])?, 6);
+        Ok(())
+    })
+}
