@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::rc::{Rc, Weak};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::{Error, Outcome, Promise, Result, Timeout, next_tick, set_timeout};
@@ -34,16 +35,41 @@ type Listener = Box<dyn FnOnce(&Error) -> Result>;
 struct Shared {
     reason: RefCell<Option<Error>>,
     listeners: RefCell<BTreeMap<u64, Listener>>,
-    last_number: Cell<u64>,
+    /// The signals that [`AbortSignal::any`] made of this one. Weak, so that one that nobody holds is freed.
+    followers: RefCell<BTreeMap<u64, Weak<Shared>>>,
+    /// Its key among the followers of its sources.
+    number: u64,
     /// What this signal follows. It stops following when it is dropped.
-    sources: RefCell<Vec<AbortListener>>,
+    sources: Vec<Rc<Shared>>,
     timeout: Cell<Option<Timeout>>,
 }
 
 impl Drop for Shared {
     fn drop(&mut self) {
         self.timeout.take().into_iter().for_each(Timeout::clear);
+        // A work list, since recursion would overflow the stack on a long chain.
+        let mut sources = self.leave_sources();
+        while let Some(source) = sources.pop() {
+            if let Some(mut last_holder) = Rc::into_inner(source) {
+                sources.append(&mut last_holder.leave_sources());
+            }
+        }
     }
+}
+
+impl Shared {
+    fn leave_sources(&mut self) -> Vec<Rc<Shared>> {
+        for source in &self.sources {
+            source.followers.borrow_mut().remove(&self.number);
+        }
+        std::mem::take(&mut self.sources)
+    }
+}
+
+/// Orders listeners and followers by age.
+fn next_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 /// Aborts the operations that were given its [`signal`](AbortController::signal).
@@ -108,20 +134,28 @@ impl AbortSignal {
     #[track_caller]
     pub fn timeout(delay: Duration) -> AbortSignal {
         let signal = AbortSignal::default();
-        let abort = signal.aborter();
-        signal.0.timeout.set(Some(set_timeout(delay, move || abort(&AbortError::TimedOut.into())).unref()));
+        // Weak, so that a signal that nobody listens to is freed.
+        let weak = Rc::downgrade(&signal.0);
+        let abort = move || {
+            if let Some(shared) = weak.upgrade() {
+                AbortSignal(shared).abort(&AbortError::TimedOut.into());
+            }
+        };
+        signal.0.timeout.set(Some(set_timeout(delay, abort).unref()));
         signal
     }
 
     /// A signal that aborts as soon as one of `signals` does.
     pub fn any(signals: impl IntoIterator<Item = AbortSignal>) -> AbortSignal {
-        let any = AbortSignal::default();
-        for signal in signals {
-            signal.reason().inspect(|reason| any.abort(reason));
-            let listener = signal.on_abort(any.aborter());
-            any.0.sources.borrow_mut().push(listener);
+        let mut any = Shared::default();
+        any.sources = signals.into_iter().map(|signal| signal.0).collect();
+        any.reason.replace(any.sources.iter().find_map(|source| source.reason.borrow().clone()));
+        any.number = next_number();
+        let any = Rc::new(any);
+        for source in &any.sources {
+            source.followers.borrow_mut().insert(any.number, Rc::downgrade(&any));
         }
-        any
+        AbortSignal(any)
     }
 
     /// Whether it has aborted.
@@ -141,8 +175,7 @@ impl AbortSignal {
 
     /// Calls `listener` if it aborts later. A signal that has aborted already never calls.
     pub fn on_abort<O: Outcome>(&self, listener: impl FnOnce(&Error) -> O + 'static) -> AbortListener {
-        self.0.last_number.update(|number| number + 1);
-        let number = self.0.last_number.get();
+        let number = next_number();
         if !self.is_aborted() {
             self.0.listeners.borrow_mut().insert(number, Box::new(|reason| listener(reason).into_result()));
         }
@@ -169,21 +202,23 @@ impl AbortSignal {
         promise
     }
 
-    /// Holds the signal weakly, so that one that nobody listens to is freed.
-    fn aborter(&self) -> impl Fn(&Error) + use<> {
-        let shared = Rc::downgrade(&self.0);
-        move |reason| Weak::upgrade(&shared).into_iter().for_each(|shared| AbortSignal(shared).abort(reason))
-    }
-
-    /// As in Node, a listener's throw does not stop the others: it is raised from a tick.
+    /// As in Node, all followers are aborted before any listener runs, and are then told oldest first.
+    /// A listener's throw does not stop the others: it is raised from a tick.
     fn abort(&self, reason: &Error) {
-        if self.is_aborted() {
-            return;
+        let (mut reached, mut aborted) = (vec![self.0.clone()], Vec::new());
+        while let Some(signal) = reached.pop() {
+            if signal.reason.borrow().is_none() {
+                signal.reason.replace(Some(reason.clone()));
+                reached.extend(signal.followers.take().values().filter_map(Weak::upgrade));
+                aborted.push(signal);
+            }
         }
-        self.0.reason.replace(Some(reason.clone()));
-        while let Some((_, listener)) = { self.0.listeners.borrow_mut().pop_first() } {
-            if let Err(error) = listener(reason) {
-                next_tick(|| Err(error));
+        aborted.sort_unstable_by_key(|signal| signal.number);
+        for signal in aborted {
+            while let Some((_, listener)) = { signal.listeners.borrow_mut().pop_first() } {
+                if let Err(error) = listener(reason) {
+                    next_tick(|| Err(error));
+                }
             }
         }
     }

@@ -43,3 +43,33 @@ fn a_listeners_throw_is_uncaught_after_the_other_listeners() {
     };
     assert_eq!(output(script), "second, [exit 1]");
 }
+
+#[test]
+fn signals_that_follow_one_are_aborted_with_it_and_told_after_it_oldest_first() {
+    let script = || {
+        let controller = AbortController::new();
+        let first = AbortSignal::any([controller.signal()]);
+        let (nested, last) = (AbortSignal::any([first.clone()]), AbortSignal::any([controller.signal()]));
+        let signals =
+            [("last", &last), ("nested", &nested), ("first", &first), ("source", &controller.signal())];
+        let _listeners = signals.map(|(name, signal)| {
+            let nested = nested.clone();
+            signal.on_abort(move |_| log(format!("{name} {}", nested.is_aborted())))
+        });
+        controller.abort();
+    };
+    assert_eq!(output(script), "source true, first true, nested true, last true");
+}
+
+#[test]
+fn a_long_chain_of_signals_aborts_and_drops_without_recursion() {
+    let chain = |from| (0..100_000).fold(from, |signal, _| AbortSignal::any([signal]));
+    let script = || {
+        let controller = AbortController::new();
+        drop(chain(controller.signal()));
+        let last = chain(controller.signal());
+        controller.abort();
+        log(last.is_aborted());
+    };
+    assert_eq!(output(script), "true");
+}
