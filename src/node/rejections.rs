@@ -23,12 +23,12 @@ enum Status {
 pub(super) struct Unhandled {
     error: Error,
     promise: Resource,
-    context: Scope,
     status: Cell<Status>,
 }
 
 pub(super) struct Rejections {
-    unreported: RefCell<Vec<Rc<Unhandled>>>,
+    /// With the context that rejected each. The promise must not hold that, since a store may hold the promise.
+    unreported: RefCell<Vec<(Rc<Unhandled>, Scope)>>,
     handled_late: RefCell<VecDeque<Rc<Unhandled>>>,
 }
 
@@ -52,8 +52,8 @@ impl State {
     #[cold]
     pub(super) fn note_unhandled(&self, promise: Resource, error: Error) -> Rc<Unhandled> {
         let status = Cell::new(Status::Unreported);
-        let unhandled = Rc::new(Unhandled { error, promise, context: self.current_context(), status });
-        self.rejections.unreported.borrow_mut().push(unhandled.clone());
+        let unhandled = Rc::new(Unhandled { error, promise, status });
+        self.rejections.unreported.borrow_mut().push((unhandled.clone(), self.current_context()));
         unhandled
     }
 
@@ -63,7 +63,9 @@ impl State {
             self.rejections.handled_late.borrow_mut().push_back(unhandled);
         } else {
             // Usually it was rejected just now. Forgetting it keeps a long drain's memory flat.
-            self.rejections.unreported.borrow_mut().pop_if(|last| Rc::ptr_eq(last, &unhandled));
+            let forgotten =
+                self.rejections.unreported.borrow_mut().pop_if(|(last, _)| Rc::ptr_eq(last, &unhandled));
+            drop(forgotten);
         }
     }
 
@@ -74,15 +76,15 @@ impl State {
             self.call_as(AsyncId::NONE, || self.process.rejection_handled.emit(&late.error))?;
         }
         let mut batch = self.rejections.unreported.take();
-        batch.retain(|unhandled| unhandled.status.get() == Status::Unreported);
-        batch.iter().try_for_each(|unhandled| self.report(unhandled))
+        batch.retain(|(unhandled, _)| unhandled.status.get() == Status::Unreported);
+        batch.into_iter().try_for_each(|(unhandled, context)| self.report(&unhandled, context))
     }
 
-    fn report(&self, unhandled: &Unhandled) -> Result<(), Thrown> {
-        let Unhandled { error, promise, context, status } = unhandled;
+    fn report(&self, unhandled: &Unhandled, context: Scope) -> Result<(), Thrown> {
+        let Unhandled { error, promise, status } = unhandled;
         status.set(Status::Reported);
         self.emit(|| Event::UnhandledRejection(promise.id, error));
-        let outer = self.enter_silently(context.clone(), *promise);
+        let outer = self.enter_silently(context, *promise);
         let listeners = &self.process.unhandled_rejection;
         let result = if listeners.is_empty() {
             self.uncaught(error.clone());

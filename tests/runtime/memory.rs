@@ -100,3 +100,63 @@ fn memory_returns_after_a_burst() {
         Ok(())
     });
 }
+
+#[test]
+fn a_context_that_holds_its_own_unhandled_rejection_is_freed() {
+    let script = || {
+        process::on_unhandled_rejection(|_| log("reported"));
+        let (storage, request) = (AsyncLocalStorage::new(), (Farewell("freed"), std::cell::OnceCell::new()));
+        storage.run(request, || _ = storage.get_store().unwrap().1.set(Promise::<()>::reject("no")));
+        set_immediate(|| log("later"));
+    };
+    assert_eq!(output(script), "reported, freed, later");
+}
+
+#[test]
+fn what_follows_a_thenable_ends_with_its_run() {
+    let kept = Rc::new(std::cell::Cell::new(None));
+    let script = || {
+        let (keeper, farewell) = (kept.clone(), Farewell("freed"));
+        Promise::resolve_with_thenable(Thenable::new(move |settle| keeper.set(Some(settle)))).then(
+            move |()| {
+                log("called");
+                drop(farewell);
+            },
+        );
+    };
+    assert_eq!(output(script), "freed");
+    assert_eq!(output(|| kept.take().unwrap()(Resolution::Fulfill(()))), "");
+}
+
+/// A server's tasks each wait, again and again, for their next message or for the one shutdown promise.
+#[test]
+fn a_promise_that_keeps_losing_a_select_does_not_collect_its_waiters() {
+    isolated(|| {
+        let resident = || resident_bytes(std::process::id());
+        let exit = run_virtual(|| {
+            let (shutdown, resolver) = Promise::<()>::with_resolvers();
+            spawn(shutdown.clone().into_future()).then(|()| process::set_exit_code(7));
+            let serve = move |messages| {
+                let shutdown = shutdown.clone();
+                spawn(async move {
+                    for _ in 0..messages {
+                        futures_lite::future::or(shutdown.clone().into_future(), await_value(())).await?;
+                    }
+                    Ok(())
+                })
+            };
+            let before = resident();
+            spawn(async move {
+                Promise::all([serve(150_000), serve(150_000)]).await?;
+                for _ in 0..30_000 {
+                    serve(1).await?;
+                }
+                assert!(resident() < before + (2 << 20), "{} bytes more", resident() - before);
+                resolver.resolve(());
+                Ok(())
+            });
+        });
+        assert_eq!(exit.code, 7, "a task that still waits is not forgotten");
+        Ok(())
+    });
+}

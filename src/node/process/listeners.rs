@@ -26,6 +26,11 @@ impl<A> Listeners<A> {
         self.0.off_where(which);
     }
 
+    /// Also frees the list: the runtime's state has no destructor to do that when its thread ends.
+    pub(super) fn clear(&self) {
+        self.0.clear();
+    }
+
     pub(in crate::node) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

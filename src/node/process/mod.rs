@@ -69,7 +69,8 @@ impl Process {
         self.exit_code.get().unwrap_or(0)
     }
 
-    fn remove_listeners(&self, which: impl Fn(ListenerId) -> bool + Copy) {
+    fn remove_listener(&self, listener: ListenerId) {
+        let which = |id| id == listener;
         for listeners in [&self.uncaught_exception, &self.unhandled_rejection, &self.rejection_handled] {
             listeners.remove(which);
         }
@@ -79,7 +80,12 @@ impl Process {
     }
 
     pub(super) fn reset(&self) {
-        self.remove_listeners(|_| true);
+        self.uncaught_exception.clear();
+        self.unhandled_rejection.clear();
+        self.rejection_handled.clear();
+        self.before_exit.clear();
+        self.exit.clear();
+        self.signals.remove(|_| true);
         self.exit_code.set(None);
         self.exiting.set(false);
     }
@@ -126,7 +132,7 @@ pub fn on_exit<O: Outcome>(mut listener: impl FnMut(i32) -> O + 'static) -> List
 
 /// Removes a listener of any of these events.
 pub fn off(listener: ListenerId) {
-    state::with(|rt| rt.process.remove_listeners(|id| id == listener));
+    state::with(|rt| rt.process.remove_listener(listener));
 }
 
 /// Sets the code that the run will end with: `process.exitCode`.

@@ -19,7 +19,7 @@ pub use self::awaiting::{Await, await_value};
 pub use self::combinators::AggregateError;
 pub use self::resolver::Resolver;
 use self::settlement::{Core, Node, Source, Status};
-pub(super) use self::settlement::{Reaction, Settler};
+pub(super) use self::settlement::{Reaction, Settler, Standing};
 pub use self::thenable::{Settle, Thenable};
 use super::hooks::AsyncId;
 use super::{Error, Result, state};

@@ -4,6 +4,7 @@
 //! they hold the promises that they will settle.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::mem;
 use std::rc::Rc;
 
@@ -15,6 +16,9 @@ use crate::node::rejections::Unhandled;
 use crate::node::state::State;
 use crate::node::tracking::{Caller, Identity, Resource};
 use crate::node::{Error, Result};
+
+/// A shorter list of reactions is not worth looking through.
+const FEWEST_TO_SHED: usize = 64;
 
 /// A promise, in one allocation with whatever will settle it.
 pub(super) struct Node<T: 'static, S: ?Sized> {
@@ -30,6 +34,31 @@ impl<S> Source for S {}
 pub(in crate::node) trait Reaction<T>: PromiseJob {
     /// `promise` has settled. It queues a job, and runs no user code.
     fn trigger(self: Rc<Self>, rt: &State, promise: &Promise<T>);
+
+    fn standing(&self) -> Standing {
+        Standing::Needed
+    }
+}
+
+/// Whether a reaction's entry in a promise's list is still of use.
+pub(in crate::node) enum Standing {
+    Needed,
+    /// Only its first entry is.
+    MayRepeat,
+    Finished,
+}
+
+/// A task subscribes anew in each round of a select, and may end without the promise. So before a list
+/// grows, it sheds repeats and finished tasks. Neither has user code left to drop.
+#[cold]
+fn make_room<T>(reactions: &mut Vec<Rc<dyn Reaction<T>>>) {
+    let mut seen = HashSet::new();
+    reactions.retain(|reaction| match reaction.standing() {
+        Standing::Needed => true,
+        Standing::MayRepeat => Rc::strong_count(reaction) == 1 || seen.insert(Rc::as_ptr(reaction).addr()),
+        Standing::Finished => false,
+    });
+    reactions.reserve(reactions.len());
 }
 
 pub(super) enum Status<T: 'static> {
@@ -185,7 +214,12 @@ impl<T> Promise<T> {
         let mut status = self.0.core.status.borrow_mut();
         match &mut *status {
             Status::Awaited(first) => *status = Status::AwaitedByMany(vec![first.clone(), reaction]),
-            Status::AwaitedByMany(reactions) => reactions.push(reaction),
+            Status::AwaitedByMany(reactions) => {
+                if reactions.len() == reactions.capacity() && reactions.len() >= FEWEST_TO_SHED {
+                    make_room(reactions);
+                }
+                reactions.push(reaction);
+            }
             Status::Rejected(_, unhandled) => {
                 let unhandled = unhandled.take();
                 drop(status);

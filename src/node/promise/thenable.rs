@@ -4,6 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::rc::Rc;
 
+use super::abandon::{Abandon, Registration};
 use super::settlement::Settler;
 use super::{Promise, Resolution};
 use crate::node::context::Scope;
@@ -30,6 +31,7 @@ struct Call<T: 'static> {
     then: Cell<Option<Then<T>>>,
     follower: Cell<Option<Settler<T>>>,
     scope: RefCell<Scope>,
+    registration: Cell<Option<Registration>>,
 }
 
 type Then<T> = Box<dyn FnOnce(Settle<T>)>;
@@ -41,6 +43,7 @@ impl<T> Thenable<T> {
             then: Cell::new(Some(Box::new(then))),
             follower: Cell::new(None),
             scope: RefCell::default(),
+            registration: Cell::new(None),
         }))
     }
 }
@@ -57,6 +60,7 @@ impl<T: Clone> Promise<T> {
         let resource = self.0.core.resource();
         call.scope.replace(rt.context_as(resource));
         call.follower.set(Some(Settler(Some(self))));
+        call.registration.set(Some(Registration::new(rt, &call)));
         rt.emit(|| Event::JobQueued(resource.unwrap_or_default().id, Job::Adoption));
         rt.queue_job(call);
     }
@@ -64,13 +68,24 @@ impl<T: Clone> Promise<T> {
 
 impl<T: Clone> PromiseJob for Call<T> {
     fn run(self: Rc<Self>, rt: &State) {
-        let (Some(then), Some(follower)) = (self.then.take(), self.follower.take()) else { return };
-        rt.run_in(self.scope.take(), || {
-            then(Box::new(|resolution| state::with(|rt| follower.resolve(rt, resolution))))
-        });
+        let Some(then) = self.then.take() else { return };
+        let scope = self.scope.take();
+        let settle = move |resolution| {
+            if let Some(follower) = self.follower.take() {
+                state::with(|rt| follower.resolve(rt, resolution));
+            }
+        };
+        rt.run_in(scope, || then(Box::new(settle)));
     }
 
     fn abandon(&self) {
+        self.abandon_for_good();
+    }
+}
+
+impl<T> Abandon for Call<T> {
+    fn abandon_for_good(&self) {
+        self.registration.take();
         self.then.take();
         self.follower.take();
     }

@@ -16,7 +16,7 @@ use self::waker::{Parking, WakerSlot};
 use super::context::Scope;
 use super::hooks::AsyncId;
 use super::observer::{Event, Job};
-use super::promise::{Abandon, Reaction, Registration, Settler};
+use super::promise::{Abandon, Reaction, Registration, Settler, Standing};
 use super::queues::PromiseJob;
 use super::state::{self, State};
 use super::tracking::{Caller, Identity, Resource};
@@ -101,6 +101,7 @@ pub(super) struct Task {
     resumes_as: RefCell<Option<Identity>>,
     origin: Cell<Origin>,
     waker: WakerSlot,
+    /// Absent once it will never run again.
     registration: Cell<Option<Registration>>,
 }
 
@@ -193,6 +194,8 @@ impl State {
         let mut spares = self.tasks.spares.borrow_mut();
         if Rc::strong_count(&task) == 1 && spares.len() < MOST_SPARES {
             spares.push(task);
+        } else {
+            task.registration.take();
         }
     }
 }
@@ -245,6 +248,13 @@ impl<T> Reaction<T> for Task {
     #[inline]
     fn trigger(self: Rc<Self>, rt: &State, _: &Promise<T>) {
         self.queue(rt);
+    }
+
+    fn standing(&self) -> Standing {
+        let registration = self.registration.take();
+        let standing = if registration.is_some() { Standing::MayRepeat } else { Standing::Finished };
+        self.registration.set(registration);
+        standing
     }
 }
 
