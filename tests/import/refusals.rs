@@ -1,5 +1,7 @@
 //! Whatever could print something other than Node does is refused, with a pointer and a way out.
 
+use std::fs;
+
 use phaseloop::lab::scenario::{Mistakes, Run, Stopped};
 
 use crate::read;
@@ -56,6 +58,22 @@ fn constructs_outside_the_subset() {
             ("const [«a = 1»] = [];", "default inside a pattern"),
         ],
     );
+}
+
+#[test]
+fn whole_puzzles_outside_the_subset() {
+    let puzzles = [
+        ("async-generator.mjs", 1, "generators"),
+        ("emitter-constructor.js", 3, "classes"),
+        ("emitter-is-sync.js", 1, "`emit` calls its listeners at once"),
+        ("fs-promises.mjs", 5, "whether this succeeds"),
+        ("stream-close.js", 3, "close phase"),
+    ];
+    for (name, line, wanted) in puzzles {
+        let path = format!("{}/tests/import/refused/{name}", env!("CARGO_MANIFEST_DIR"));
+        let message = read(name, &fs::read_to_string(path).unwrap()).unwrap_err().to_string();
+        assert!(message.contains(&format!("{name}:{line}:")) && message.contains(wanted), "{message}");
+    }
 }
 
 #[test]
@@ -121,6 +139,12 @@ fn names_that_would_mean_something_else() {
             ("function f(a = «b», b) {}", "default"),
             ("let x; function f(a = «x») { let x; }", "default"),
             ("let a; let «a»;", "declared twice"),
+            ("setTimeout(() => console.log(«count»)); { count = 1; }", "let count"),
+            ("«btoa»('a');", "docs/javascript.md"),
+            ("console.log(typeof «toString»);", "docs/javascript.md"),
+            ("new «TextEncoder»();", "neither declared"),
+            ("«fs».stat('.', () => {});", "neither declared"),
+            ("«tik»", "neither declared"),
         ],
     );
 }

@@ -17,7 +17,8 @@ pub const NO_SOCKETS: &str = "stand in for I/O with `fs.readFile(__filename, cal
 pub const LISTED: &str =
     "docs/javascript.md lists what can be used; most often a literal or a small function will do";
 
-/// Globals that Node or browsers have, with what to use in their place.
+/// Globals that Node or browsers have, with what to use in their place. All of Node 26's that start with a
+/// small letter are here or in [`Api`].
 const GLOBALS: [(&str, &str); 9] = [
     ("await", "Node takes this file for a script, where that is a plain name: name the file `.mjs`"),
     (
@@ -37,7 +38,9 @@ const GLOBALS: [(&str, &str); 9] = [
     ("Object Map Set WeakMap WeakRef Symbol Proxy Reflect", NO_OBJECTS),
     ("EventTarget Event MessageChannel BroadcastChannel AbortController AbortSignal", NO_CLASSES),
     (
-        "eval Function Buffer BigInt RegExp Intl Atomics navigator crypto localStorage structuredClone parseInt parseFloat isNaN",
+        "eval Function Buffer BigInt RegExp Intl Atomics navigator crypto localStorage sessionStorage structuredClone \
+         parseInt parseFloat isNaN isFinite atob btoa escape unescape encodeURI encodeURIComponent decodeURI \
+         decodeURIComponent constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf",
         LISTED,
     ),
 ];
@@ -50,9 +53,15 @@ pub fn is_global(name: &str) -> bool {
     for_global(name).is_some()
 }
 
+const COMMON: [&str; 7] =
+    ["console", "process", "Promise", "setTimeout", "setInterval", "setImmediate", "queueMicrotask"];
+
+pub fn is_misspelt_global(name: &str) -> bool {
+    let near = COMMON.into_iter().filter(|&global| global != "Promise");
+    Mistake::general("").or_did_you_mean(name, near).help.is_some()
+}
+
 pub fn unknown_name<'a>(name: &str, span: Span, declared: impl Iterator<Item = &'a str>) -> Mistake {
-    const COMMON: [&str; 7] =
-        ["console", "process", "Promise", "setTimeout", "setInterval", "setImmediate", "queueMicrotask"];
     match for_global(name) {
         Some(help) => Mistake::new(format!("phaseloop cannot run `{name}`"), span).help(help),
         None => Mistake::new(format!("`{name}` is neither declared nor a global that phaseloop knows"), span)
@@ -83,6 +92,9 @@ pub fn unknown_api<T>(object: Api, name: &str, span: Span) -> Reading<T> {
         ("Math", "random") | ("process", "pid" | "env" | "argv") => FIXED,
         ("console", "time" | "timeEnd" | "timeLog") | ("process", "hrtime" | "uptime") => ELAPSED,
         ("console", _) => "use `console.log`",
+        ("fs", "createReadStream" | "createWriteStream") => {
+            "use `readFile` or `writeFile`; to see the close phase, write `close { … }` in a scenario"
+        }
         ("fs" | "fs/promises", _) => "use `readFile`, `writeFile`, `stat`, `access` or `readdir`",
         ("Promise", "try") => "call an async function",
         ("data", _) => for_api_value(Api::Object(object)),

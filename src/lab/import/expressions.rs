@@ -6,6 +6,7 @@ use oxc_ast::ast as js;
 
 use super::build::{binary, is_inert, undefined};
 use super::functions::Use;
+use super::undeclared::reference_error;
 use super::{Api, Importer, Reading, Term, advice, clock, refuse, span, unsupported};
 use crate::lab::scenario::Span;
 use crate::lab::scenario::ast::{Action, BinaryOperator, Expr, ExprKind, Part, Property, UnaryOperator};
@@ -77,6 +78,7 @@ impl<'a> Importer<'a> {
             FunctionExpression(function) => {
                 return self.function_expression(function, usage).map(Term::Value);
             }
+            Identifier(name) if self.is_missing(&name.name, place) => reference_error(&name.name, place),
             Identifier(name) => return self.read_name(&name.name, place),
             ImportMeta(_) => return Ok(Term::Api(Api::Object("import.meta"))),
             UnaryExpression(unary) => return self.unary(unary),

@@ -30,6 +30,7 @@ mod program;
 mod scopes;
 mod statements;
 mod survey;
+mod undeclared;
 
 use oxc_allocator::Allocator;
 use oxc_span::GetSpan;

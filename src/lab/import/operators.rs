@@ -21,6 +21,11 @@ impl<'a> Importer<'a> {
             }));
         }
         let Some(operator) = UnaryOperator::from_word(word) else { return unknown_operator(word, place) };
+        if let (UnaryOperator::TypeOf, js::Expression::Identifier(name)) = (operator, &unary.argument)
+            && self.is_missing(&name.name, span(&**name))
+        {
+            return Ok(Term::Value(Expr::new(ExprKind::Text("undefined".into()), place)));
+        }
         Ok(match (operator, self.term(&unary.argument)?) {
             (UnaryOperator::Plus, Term::Moment(clock, time)) => Term::Moment(clock.as_number(), time),
             (UnaryOperator::Negate, Term::Value(Expr { kind: ExprKind::Number(value), .. })) => {

@@ -38,6 +38,7 @@ impl<'a> Importer<'a> {
             }
             importer.statements(rest, Owner::Program)
         })?;
+        self.check_missing()?;
         let mut seen = HashSet::new();
         let globals =
             self.scopes.implicit_globals.drain(..).filter(|variable| seen.insert(variable.name.clone()));

@@ -2,6 +2,7 @@
 //! Node's API and from readings of the clock.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::build::read;
 use super::{Api, Clock, Importer, Reading, Term, advice, refuse, unsupported};
@@ -56,6 +57,8 @@ pub struct Scopes<'a> {
     pub frame: Frame,
     /// Names that were assigned without a declaration.
     pub implicit_globals: Vec<Variable>,
+    /// Names that were read without a declaration, each with its first place.
+    pub missing: HashMap<Arc<str>, Span>,
     temporaries: usize,
 }
 

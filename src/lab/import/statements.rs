@@ -118,6 +118,10 @@ impl<'a> Importer<'a> {
             js::Expression::SequenceExpression(sequence) => self.nested(span(expression), |importer| {
                 sequence.expressions.iter().try_for_each(|part| importer.evaluate(part, out))
             }),
+            // An unknown word by itself is more likely a scenario's misspelt statement than a wish to fail.
+            js::Expression::Identifier(name) if self.scopes.find(&name.name).is_none() => {
+                self.read_name(&name.name, span(expression)).map(drop)
+            }
             _ => {
                 if let js::Expression::AssignmentExpression(assignment) = expression
                     && let js::AssignmentTarget::AssignmentTargetIdentifier(target) = &assignment.left

@@ -1,0 +1,12 @@
+Promise.resolve(1)
+  .then(2)
+  .then(Promise.resolve(3))
+  .then(console.log)
+
+Promise.resolve(1)
+  .then((x) => x + 1)
+  .then((x) => { throw new Error('My Error') })
+  .catch(() => 1)
+  .then((x) => x * 2)
+  .then((x) => console.log(x))
+  .catch(console.error)
