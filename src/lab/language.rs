@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::import;
-use super::scenario::{Limits, Mistakes, Mode, Scenario, Source};
+use super::scenario::{LOOKS_LIKE_JAVASCRIPT, Limits, Mistakes, Mode, Scenario, Source};
 
 /// What a text is written in.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,6 +41,14 @@ impl Language {
             Self::Kdl => Scenario::read(source, limits),
             Self::JavaScript(mode) => import::read(source, mode, limits),
         }
+    }
+
+    /// As [`read`](Self::read), for a text whose name does not tell: a scenario, unless it looks like JavaScript.
+    pub fn read_either(source: Source, limits: &Limits) -> Result<Scenario, Mistakes> {
+        Scenario::read(source.clone(), limits).or_else(|mistakes| {
+            let is_javascript = mistakes.list().iter().any(|one| one.message == LOOKS_LIKE_JAVASCRIPT);
+            if is_javascript { import::read(source, None, limits) } else { Err(mistakes) }
+        })
     }
 }
 

@@ -1,5 +1,6 @@
 //! The commands take JavaScript files.
 
+use std::fs::File;
 use std::path::Path;
 use std::process::{Command, Output};
 
@@ -47,4 +48,34 @@ fn a_refusal_runs_nothing_and_shows_the_line() {
         assert_eq!((output.status.code(), &output.stdout[..]), (Some(2), &b""[..]));
         assert!(message.contains("a.js:3:14") && message.contains("const user = { id: 1 };"), "{message}");
     }
+}
+
+#[test]
+fn standard_input_may_be_either_language() {
+    let folder = Scratch::new();
+    let run = |text: &str| {
+        let input = File::open(folder.file("input", text)).unwrap();
+        let output = Command::new(env!("CARGO_BIN_EXE_phaseloop")).args(["run", "-"]).stdin(input).output();
+        let Output { stdout, stderr, status } = output.unwrap();
+        (String::from_utf8([stdout, stderr].concat()).unwrap(), status.code().unwrap())
+    };
+    assert_eq!(run(RACE), ("tick\nmicrotask\n".into(), 0));
+    assert_eq!(run(&format!("await 0;\n{RACE}")), ("microtask\ntick\n".into(), 0));
+    assert_eq!(run("log \"console.log()\""), ("console.log()\n".into(), 0));
+    for (text, wanted) in [("const user = { id: 1 };", "cannot run objects"), ("tik", "`tick`")] {
+        let (message, code) = run(text);
+        assert!(code == 2 && message.contains(wanted), "{message}");
+    }
+}
+
+#[test]
+fn conform_takes_the_puzzles_of_a_folder() {
+    let folder = Scratch::new();
+    folder.file("race.js", RACE);
+    folder.file("tool.cjs", "class Tool {}");
+    let mut command = Command::new(env!("CARGO_BIN_EXE_phaseloop"));
+    let output = command.args(["conform", "--list"]).arg(&*folder).output().unwrap();
+    let [listed, note] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(listed.contains("race.js") && !listed.contains("tool.cjs"), "{listed}");
+    assert!(note.contains("tool.cjs is left out"), "{note}");
 }

@@ -1,6 +1,10 @@
 //! Each `puzzles/NAME.out` is what `node NAME` printed on Node 26.10, and then `[exit CODE]`.
+//! Where a real clock allows several orders, it is the one in which no time slips.
 
 use std::fs;
+
+use phaseloop::lab::Language;
+use phaseloop::lab::scenario::{Limits, Source};
 
 use crate::{output, output_of, output_of_export, read};
 
@@ -48,9 +52,17 @@ fn so_does_its_own_export() {
 }
 
 #[test]
+fn so_does_a_script_without_a_name() {
+    for Puzzle { name, text, expected } in puzzles().into_iter().filter(|one| one.name.ends_with(".js")) {
+        let scenario = Language::read_either(Source::new("stdin", &text), &Limits::default());
+        assert_eq!(output(&scenario.expect(&name)), expected, "{name}");
+    }
+}
+
+#[test]
 fn so_does_the_file_as_windows_saves_it() {
     for Puzzle { name, text, expected } in puzzles() {
-        let saved = format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n").replace("  ", "\t"));
+        let saved = format!("\u{feff}{}", text.trim_end().replace('\n', "\r\n").replace("\n  ", "\n\t"));
         assert_eq!(output_of(&name, &saved), expected, "{name}");
     }
 }

@@ -9,6 +9,7 @@ use std::{fs, process};
 
 use clap::builder::PossibleValuesParser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use phaseloop::lab::Language;
 use phaseloop::lab::conform::{Case, Conformance, Error, Format, KnownFailures, Report, Rule, Summary};
 use phaseloop::lab::scenario::Limits;
 use phaseloop::uv;
@@ -35,7 +36,7 @@ pub struct Conform {
     /// The command, with any arguments, quoted as in a shell. It gets the script as its last argument
     #[arg(long, value_name = "CMD", required_unless_present = "list")]
     runtime: Option<String>,
-    /// Scenarios, and folders of .kdl files, to run instead of the built-in suite
+    /// Scenarios, JavaScript puzzles, and folders of them, to run instead of the built-in suite
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
@@ -175,8 +176,16 @@ impl Conform {
         for path in &self.paths {
             for file in scenario_files(path)? {
                 let name = file.to_string_lossy().trim_start_matches("./").to_owned();
-                if name.contains(&self.filter) {
-                    cases.push(Case::new(name, Input { file }.scenario(limits)?));
+                if !name.contains(&self.filter) {
+                    continue;
+                }
+                let input = Input { file };
+                match input.scenario(limits) {
+                    // A folder of cases may also hold the scripts that run them.
+                    Err(_) if path.is_dir() && input.language() != Some(Language::Kdl) => {
+                        writeln!(io::stderr(), "note: {name} is left out; `phaseloop import` of it says why")?
+                    }
+                    scenario => cases.push(Case::new(name, scenario?)),
                 }
             }
         }
@@ -200,14 +209,15 @@ fn scenario_files(path: &Path) -> Result<Vec<PathBuf>, Failure> {
         return Ok(vec![path.to_owned()]);
     }
     let mut files = Vec::new();
-    for entry in WalkDir::new(path).follow_links(true).sort_by_file_name() {
+    let entries = WalkDir::new(path).follow_links(true).sort_by_file_name().into_iter();
+    for entry in entries.filter_entry(|entry| entry.file_name() != "node_modules") {
         let file = entry?.into_path();
-        if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("kdl")) && file.is_file() {
+        if Language::of_name(&file).is_some() && file.is_file() {
             files.push(file);
         }
     }
     if files.is_empty() {
-        Err(format!("there is no .kdl file in {}", path.display()).into())
+        Err(format!("there is no .kdl file or JavaScript in {}", path.display()).into())
     } else {
         Ok(files)
     }

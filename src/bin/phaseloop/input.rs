@@ -12,7 +12,7 @@ use crate::failure::Failure;
 
 #[derive(clap::Args)]
 pub struct Input {
-    /// A scenario, a .js, .cjs or .mjs file, or `-` for standard input
+    /// A scenario, a .js, .cjs or .mjs file, or `-` for either language on standard input
     #[arg(value_hint = clap::ValueHint::FilePath)]
     pub file: PathBuf,
 }
@@ -40,7 +40,10 @@ impl Input {
 
     pub fn scenario_in(&self, opened: impl BufRead, limits: &Limits) -> Result<Scenario, Failure> {
         let source = Source::from_reader(&self.name(), opened, limits)?;
-        Ok(self.language().unwrap_or(Language::Kdl).read(source, limits)?)
+        Ok(match self.language() {
+            Some(language) => language.read(source, limits)?,
+            None => Language::read_either(source, limits)?,
+        })
     }
 
     /// What the file's name and its package say that it is.

@@ -27,6 +27,7 @@ use ast::{Block, Function, Statement};
 use check::Bindings;
 pub use interpreter::{Captured, Ending, Line, Run, Step, Stopped, current_context};
 pub use javascript::{Printing, Translation};
+pub(super) use kdl::LOOKS_LIKE_JAVASCRIPT;
 pub use limits::{Limit, Limits};
 pub use mistake::{Mistake, Mistakes};
 pub use source::{Source, Span};

@@ -4,6 +4,8 @@ use crate::lab::scenario::{Mistake, Source};
 
 pub const CURLY_QUOTES: [char; 6] = ['“', '”', '„', '‘', '’', '‚'];
 
+pub const LOOKS_LIKE_JAVASCRIPT: &str = "this looks like JavaScript, not a scenario";
+
 pub fn explain(mistake: Mistake, source: &Source) -> Mistake {
     let Some(span) = mistake.span.filter(|_| mistake.limit.is_none()) else { return mistake };
     let (before, marked, after) = source.around(span);
@@ -12,7 +14,7 @@ pub fn explain(mistake: Mistake, source: &Source) -> Mistake {
     if is_javascript(&line) || source.text().lines().find(is_code).is_some_and(is_javascript) {
         let help =
             "save it as a .js file and give that to phaseloop; `phaseloop import` turns it into a scenario";
-        return Mistake::new("this looks like JavaScript, not a scenario", span).help(help);
+        return Mistake::new(LOOKS_LIKE_JAVASCRIPT, span).help(help);
     }
     let is_unclosed = line.matches('"').count() % 2 == 1;
     let suspect = if is_unclosed { line } else { outside_texts(&line) };
@@ -52,6 +54,7 @@ fn is_javascript(line: &str) -> bool {
     let (line, code) = (line.trim_start(), outside_texts(line));
     let is_declaration = ["const ", "let ", "var "].iter().any(|word| line.starts_with(word));
     STARTS.iter().any(|start| line.starts_with(start))
+        || line.split_whitespace().nth(1) == Some("=")
         || is_declaration && code.contains(" = ")
         || code.contains('(') && WITH_PARENTHESES.iter().any(|sign| code.contains(sign))
 }
