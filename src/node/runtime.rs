@@ -185,6 +185,7 @@ impl State {
         let lp = lp.as_deref().expect("set up before the script");
         loop {
             lp.run(RunMode::Default)?;
+            self.drop_start_up_task();
             self.emit(|| Event::Stage(Stage::BeforeExit));
             self.flush_destroyed();
             let emit_before_exit = || self.process.before_exit.emit(&self.process.code());

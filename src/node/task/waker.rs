@@ -7,7 +7,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering, fence};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::{Context, Wake, Waker};
 
 use super::Task;
@@ -62,6 +62,8 @@ impl std::fmt::Debug for TaskWaker {
 }
 
 enum Message {
+    /// Node's start-up leaves one empty task behind, so its first poll does not sleep, and drains once.
+    StartUp,
     Wake(u64),
     /// No waker with this number is left.
     Gone(u64),
@@ -73,8 +75,12 @@ struct Mailbox {
 }
 
 impl Mailbox {
+    fn messages(&self) -> MutexGuard<'_, Vec<Message>> {
+        self.messages.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn post(&self, message: Message) {
-        self.messages.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+        self.messages().push(message);
         self.sender.send();
     }
 }
@@ -216,11 +222,11 @@ impl Parking {
     }
 
     pub(super) fn attach(&self, lp: &uv::Loop) {
-        let (wake, sender) = lp.wake(|_, _| callback_scope(|| state::with(State::read_mail)));
+        let (wake, sender) = lp.wake(|_, _| state::with(State::read_mail));
         wake.unref(lp);
-        // Node's start-up leaves one empty task behind, so its first poll does not sleep, and drains once.
-        sender.send();
-        self.mailbox.replace(Some((Arc::new(Mailbox { messages: Mutex::default(), sender }), wake)));
+        let mailbox = Arc::new(Mailbox { messages: Mutex::default(), sender });
+        mailbox.post(Message::StartUp);
+        self.mailbox.replace(Some((mailbox, wake)));
     }
 
     pub(super) fn detach(&self) {
@@ -265,13 +271,19 @@ impl State {
     }
 
     fn read_mail(&self) {
-        let mailbox = self.tasks.parking.mailbox();
-        let messages = std::mem::take(&mut *mailbox.messages.lock().unwrap_or_else(PoisonError::into_inner));
-        for message in messages {
-            match message {
-                Message::Wake(number) => self.unpark(number).into_iter().for_each(|task| task.queue(self)),
-                Message::Gone(number) => drop(self.unpark(number)),
-            }
+        let messages = std::mem::take(&mut *self.tasks.parking.mailbox().messages());
+        let read = |message| match message {
+            Message::StartUp => {}
+            Message::Wake(number) => self.unpark(number).into_iter().for_each(|task| task.queue(self)),
+            Message::Gone(number) => drop(self.unpark(number)),
+        };
+        if !messages.is_empty() {
+            callback_scope(|| messages.into_iter().for_each(read));
         }
+    }
+
+    /// Node runs that task itself if the loop ends without a poll. A later poll then wakes, but does not drain.
+    pub(in crate::node) fn drop_start_up_task(&self) {
+        self.tasks.parking.mailbox().messages().retain(|message| !matches!(message, Message::StartUp));
     }
 }
