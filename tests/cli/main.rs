@@ -5,6 +5,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod conform;
+mod explore;
 mod export;
 mod input;
 mod limits;

@@ -23,13 +23,11 @@ const LONGEST_SHRINK: Duration = Duration::from_secs(60);
 const SHELL_SIGNAL_BASE: i32 = 128;
 
 /// How engines and runtimes say that something does not exist, in lower case.
-const MISSING: [&str; 13] = [
+const MISSING: [&str; 11] = [
     "is not a function",
     "is not a constructor",
     "is not defined",
     "can't find variable",
-    "cannot read properties of undefined",
-    "undefined is not an object",
     "cannot find module",
     "cannot find package",
     "no such built-in module",
@@ -217,7 +215,12 @@ fn accuse(
         (None, code @ 1..) if stops_early && (story.exit == 0 || code > SHELL_SIGNAL_BASE) => {
             (Verdict::Crash, format!("the runtime gave up with exit code {code}"))
         }
-        _ => (Verdict::WrongOrder, "no schedule gives this output".to_owned()),
+        _ => {
+            return (
+                Verdict::WrongOrder,
+                Fault { message: "no schedule gives this output".into(), ..evidence },
+            );
+        }
     };
-    (verdict, Fault { message, ..evidence })
+    (verdict, Fault { message, rule: None, statement: None, ..evidence })
 }

@@ -58,7 +58,7 @@ pub struct Divergence {
 pub struct Fault {
     /// What is wrong, in one line.
     pub message: String,
-    /// The rule that is broken, where the order is to blame.
+    /// The rule of a built-in case. For any other, the rule that its order breaks.
     pub rule: Option<Rule>,
     /// That rule in words, as exactly as it is known.
     pub statement: Option<&'static str>,

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::num::NonZeroU32;
 use std::rc::Rc;
 use std::str::FromStr;
 
@@ -125,7 +126,7 @@ impl FromStr for Schedule {
 fn read_step(step: &str) -> Option<(u64, Deviation)> {
     let (word, place) = step.split_once('@')?;
     let (point, amount) = match place.split_once('=') {
-        Some((point, amount)) => (point, Some(amount.parse::<u64>().ok().filter(|&amount| amount > 0)?)),
+        Some((point, amount)) => (point, Some(u64::from(amount.parse::<NonZeroU32>().ok()?.get()))),
         None => (place, None),
     };
     let deviation = match (word, amount) {

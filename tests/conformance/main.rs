@@ -1,0 +1,40 @@
+//! The searches of `explore` and `conform` against brute force and chance, and the suite against Node 26.
+
+#![cfg(feature = "cli")]
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod closures;
+mod explain;
+mod explore;
+mod manual;
+mod real_node;
+mod suite;
+
+use std::ops::Range;
+
+use phaseloop::lab::conform::{Case, Observed, Rule};
+use phaseloop::lab::explore::TIME_MASK;
+use phaseloop::lab::scenario::{Limits, Run, Scenario, Source};
+use phaseloop::node::Runtime;
+
+#[track_caller]
+fn read(text: &str) -> Scenario {
+    Scenario::read(Source::new("test.kdl", text), &Limits::default())
+        .unwrap_or_else(|mistakes| panic!("{mistakes}"))
+}
+
+fn observe(scenario: &Scenario, runtime: Runtime) -> Observed {
+    let captured = Run::new(scenario).runtime(runtime).mask_time(TIME_MASK).capture();
+    Observed { exit: captured.ending.unwrap().code.into(), stdout: captured.stdout }
+}
+
+fn suite() -> impl Iterator<Item = Case> {
+    Rule::ALL.iter().flat_map(|rule| rule.cases())
+}
+
+/// `PHASELOOP_SEEDS` asks the property tests for more than their quick default.
+fn seeds(usual: u64) -> Range<u64> {
+    0..std::env::var("PHASELOOP_SEEDS").map_or(usual, |count| count.parse().unwrap())
+}
