@@ -6,7 +6,7 @@ use phaseloop::lab::conform::{Rule, generate};
 use phaseloop::lab::explore::Explorer;
 use phaseloop::lab::scenario::{Limits, Run};
 
-use crate::{seeds, suite};
+use crate::{read, seeds, suite};
 
 /// Recorded from Node 26.10 on the virtual clock.
 const RECORDED: &str = include_str!("suite.out");
@@ -72,4 +72,12 @@ fn the_generator_uses_every_statement_that_schedules() {
 #[test]
 fn a_seed_keeps_its_scenario() {
     assert_eq!(generate(9).source().text(), include_str!("seed-9.kdl"));
+}
+
+/// Recorded from Node 26.10. It is too much Node's own machinery to ask of another runtime.
+#[test]
+fn the_first_poll_drains_three_times() {
+    let text =
+        "on uncaught-exception { log caught }; repeat 5 { tick { throw e } }; immediate { log immediate }";
+    assert_eq!(Run::new(&read(text)).capture().stdout, "caught\ncaught\ncaught\ncaught\nimmediate\ncaught\n");
 }

@@ -61,8 +61,11 @@ impl std::fmt::Debug for TaskWaker {
     }
 }
 
+/// Measured on Node 26. Each drains, which shows when a throw has cut the drain before it short.
+const START_UP_TASKS: usize = 3;
+
 enum Message {
-    /// Node's start-up leaves one empty task behind, so its first poll does not sleep, and drains once.
+    /// Node's start-up leaves empty tasks behind, so its first poll does not sleep, and drains.
     StartUp,
     Wake(u64),
     /// No waker with this number is left.
@@ -277,12 +280,15 @@ impl State {
             Message::Wake(number) => self.unpark(number).into_iter().for_each(|task| task.queue(self)),
             Message::Gone(number) => drop(self.unpark(number)),
         };
+        if matches!(messages.first(), Some(Message::StartUp)) {
+            (1..START_UP_TASKS).for_each(|_| callback_scope(|| ()));
+        }
         if !messages.is_empty() {
             callback_scope(|| messages.into_iter().for_each(read));
         }
     }
 
-    /// Node runs that task itself if the loop ends without a poll. A later poll then wakes, but does not drain.
+    /// Node runs those tasks itself if the loop ends without a poll. A later poll then wakes, but does not drain.
     pub(in crate::node) fn drop_start_up_task(&self) {
         self.tasks.parking.mailbox().messages().retain(|message| !matches!(message, Message::StartUp));
     }
