@@ -48,11 +48,12 @@ impl Run {
         }
         let code = print(run, false)?;
         if let Some(reason) = QUICK_LOOK.find_race(&scenario, limits) {
-            writeln!(
+            // The exit code is the scenario's, whether or not anyone reads this.
+            _ = writeln!(
                 io::stderr(),
                 "note: this output is one of several. On a real clock it differs if {reason}; \
                  `phaseloop explore` lists them all."
-            )?;
+            );
         }
         Ok(code)
     }

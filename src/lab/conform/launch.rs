@@ -15,6 +15,7 @@ use crate::uv::{self, Command, Exit, Incoming, Loop, Pipe, RunMode, Signum, Stdi
 const MOST_STDERR_BYTES: usize = 64 << 10;
 /// How long the output may stay open after the runtime has ended, as when a wrapper still passes it on.
 const GRACE: Duration = Duration::from_secs(1);
+const LAST_LOOK: Duration = Duration::from_millis(50);
 
 /// How a run of the runtime ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +93,13 @@ impl<'a> Launcher<'a> {
             }
         };
         let time_out = cut_off(End::TimedOut);
-        deadline.start(&lp, timeout, None, move |_| time_out())?;
+        let mut has_polled_since = false;
+        // If this process was suspended, the child's end may be waiting unseen, so poll once more first.
+        deadline.start(&lp, timeout, Some(LAST_LOOK), move |_| {
+            if std::mem::replace(&mut has_polled_since, true) {
+                time_out();
+            }
+        })?;
         deadline.unref(&lp);
         let stdout = collect(&lp, stdout, self.most_stdout_bytes, cut_off(End::Flooded))?;
         let stderr = collect(&lp, stderr, MOST_STDERR_BYTES, || {})?;

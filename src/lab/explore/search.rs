@@ -7,13 +7,16 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap};
 
-use super::fork::{Fork, Pruning, Rules};
+use super::fork::{Fork, Rules};
 use super::reason;
 use super::schedule::Schedule;
 use super::trial::{Plan, Record, Step, Trial};
 
 /// A run counts against the budget once, and once more for each so many steps.
 const WORK_PER_RUN: u64 = 1000;
+
+/// Bounds the memory of a search: the forks that it keeps, and their listed alternatives.
+const MOST_STORED: usize = 3_000_000;
 
 /// How a finished run went.
 pub(in crate::lab) struct Route {
@@ -61,6 +64,7 @@ pub(in crate::lab) struct Search {
     runs: u64,
     has_gaps: bool,
     parents: Vec<Parent>,
+    stored: usize,
     levels: BTreeMap<usize, Level>,
     /// The least slip with which each state was reached.
     reached: HashMap<u64, u64>,
@@ -75,6 +79,7 @@ impl Search {
             runs: 0,
             has_gaps: false,
             parents: Vec::new(),
+            stored: 0,
             levels: BTreeMap::new(),
             reached: HashMap::new(),
         }
@@ -146,7 +151,9 @@ impl Search {
 
         let forks = record.forks.drain(start.min(end)..end);
         let forks: Vec<_> = forks.filter(|fork| fork.alternatives.get(0).is_some()).collect();
-        if !forks.is_empty() {
+        self.stored += forks.iter().map(|fork| 1 + fork.alternatives.listed_count()).sum::<usize>();
+        self.has_gaps |= self.stored > MOST_STORED;
+        if !forks.is_empty() && self.stored <= MOST_STORED {
             let (parent, count) = (self.parents.len(), forks.len());
             let plan = record.steps.iter().map(|step| (step.anchor, step.deviation)).collect();
             self.parents.push(Parent { plan, forks });
@@ -163,7 +170,6 @@ impl Search {
 
     /// How many of the run's forks come before a state that is known already.
     fn unexplored_until(&mut self, record: &Record) -> usize {
-        debug_assert!(self.rules.pruning != Pruning::Off || record.checkpoints.is_empty());
         let slipped_ms = if self.rules.slack_ms == u64::MAX { 0 } else { record.slack.slipped_ms };
         let mut newly_reached = Vec::new();
         let known = record.checkpoints.iter().find(|checkpoint| {

@@ -11,6 +11,9 @@ use super::timeline::Timeline;
 use crate::node::{Event, Runtime};
 use crate::uv::{self, Choices, ClockRead, PoolAnswer, PoolChoice};
 
+/// Bounds the memory of one run: its forks and their listed alternatives.
+const MOST_STORED: usize = 500_000;
+
 pub(super) type Plan = BTreeMap<Anchor, Deviation>;
 
 /// A deviation that a run has made.
@@ -40,7 +43,7 @@ pub(super) struct Record {
     pub checkpoints: Vec<Checkpoint>,
     pub lines: usize,
     pub work: u64,
-    /// The run took more work than it was allowed, so not all its forks are here.
+    /// The run took more work or memory than it was allowed, so not all its forks are here.
     pub is_cut_short: bool,
 }
 
@@ -51,6 +54,7 @@ struct Recorder {
     timeline: Timeline,
     record: Record,
     points: u64,
+    stored: usize,
     points_since_line: [u64; Anchor::POOL + 1],
     /// The fork of the latest read of the clock, and the time before that read.
     latest_read: Option<(usize, u64)>,
@@ -69,6 +73,7 @@ impl Trial {
             timeline: Timeline::default(),
             record: Record::default(),
             points: 0,
+            stored: 0,
             points_since_line: Default::default(),
             latest_read: None,
         })))
@@ -84,7 +89,7 @@ impl Trial {
         let recorder = &mut *self.0.borrow_mut();
         recorder.timeline.see_line(line);
         recorder.record.lines += 1;
-        recorder.record.work += line.len() as u64 / 64;
+        recorder.record.work += line.len() as u64 / 4;
         recorder.points_since_line = Default::default();
     }
 
@@ -116,7 +121,7 @@ impl Choices for Trial {
 impl Recorder {
     fn is_recording(&mut self) -> bool {
         self.record.work += 1;
-        self.record.is_cut_short = self.record.work > self.allowed_work;
+        self.record.is_cut_short = self.record.work > self.allowed_work || self.stored > MOST_STORED;
         !self.record.is_cut_short
     }
 
@@ -208,6 +213,7 @@ impl Recorder {
         let anchor = Anchor { lines: record.lines, kind, nth: self.points_since_line[kind] };
         self.points += 1;
         self.points_since_line[kind] += 1;
+        self.stored += 1 + alternatives.listed_count();
         record.work += alternatives.listed_count() as u64;
         record.forks.push(Fork { anchor, slack: record.slack, alternatives });
         if kind != Read::TimerStart as usize || self.rules.pruning == Pruning::Off {
