@@ -32,3 +32,7 @@ struct LibuvPage;
 #[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../docs/trace-format.md")]
 struct TraceFormatPage;
+
+#[cfg(all(doctest, feature = "cli"))]
+#[doc = include_str!("../docs/conformance.md")]
+struct ConformancePage;

@@ -23,8 +23,7 @@ pub fn node_26() -> Option<PathBuf> {
     if node.is_none() {
         // Past the harness, which hides what a passing test prints.
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        writeln!(io::stderr(), "SKIPPED {test}: it needs Node 26, in $NODE_PREFIX/bin or on the path")
-            .unwrap();
+        _ = writeln!(io::stderr(), "SKIPPED {test}: it needs Node 26, in $NODE_PREFIX/bin or on the path");
     }
     node
 }
