@@ -110,6 +110,12 @@ fn an_output_with_two_lines_swapped_is_ruled_out_unless_some_schedule_gives_it()
 }
 
 #[test]
+fn time_may_slip_before_a_timer_that_a_close_callback_starts() {
+    let text = "timeout 3 { log old }; close { immediate { log i }; timeout 1 { log new } }";
+    assert_eq!(slack_ms(text, "i\nold\nnew\n"), Some(2));
+}
+
+#[test]
 fn slack_has_no_cap() {
     assert_eq!(slack_ms("timeout 3000 { log a }; timeout 5 { log b }", "a\nb\n"), Some(2995));
     assert_eq!(slack_ms("io { log a }; timeout 60000 { log b }", "b\na\n"), Some(60000));

@@ -141,6 +141,15 @@ fn agrees_with_brute_force(name: &str, scenario: &Scenario, explorer: Explorer) 
 }
 
 #[test]
+fn pruning_tells_the_first_poll_from_the_second() {
+    let text = "on uncaught-exception; io { immediate { log i }; tick { log k; io { log a }; io { log b } }; throw e }";
+    assert_eq!(
+        orders(text, 0).into_iter().collect::<BTreeSet<_>>(),
+        ["i k a b", "i k b a", "k i a b", "k i b a"].map(String::from).into()
+    );
+}
+
+#[test]
 fn pruning_loses_no_output_of_the_suite() {
     let explorer = Explorer { jitter_ms: 2, budget: 500 };
     let finished =

@@ -6,7 +6,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::reason::Read;
 use crate::node::hooks::AsyncId;
 use crate::node::{self, Event};
-use crate::uv::{self, ClockRead, Kind, Loop, Work};
+use crate::uv::{self, ClockRead, Kind, Loop, Phase, Work};
 
 #[derive(Default)]
 pub(super) struct Timeline {
@@ -27,7 +27,12 @@ impl Timeline {
     pub fn see(&mut self, event: Event<'_>) {
         match event {
             Event::Loop(uv::Event::Iteration) => self.iteration += 1,
-            Event::Loop(uv::Event::Turn(_, Kind::Timer)) => self.pass_begins = true,
+            // A timer also gets a turn when it is closed.
+            Event::Loop(uv::Event::Turn(_, Kind::Timer))
+                if node::with_loop(Loop::phase) == Some(Phase::Timers) =>
+            {
+                self.pass_begins = true;
+            }
             // The runtime's own. Whatever they lead to has events of its own.
             Event::Loop(uv::Event::Turn(_, Kind::Idle | Kind::Check | Kind::Wake)) => {}
             Event::Loop(uv::Event::Turn(handle, _)) => ("turn", handle).hash(&mut self.history),
@@ -101,6 +106,8 @@ impl Timeline {
             node::with_loop(|lp| (lp.elapsed().as_millis() as u64, lp.next_timer_ms(), lp.unfinished_jobs()));
         let (mut state, mut size) = (self.history.clone(), jobs.len());
         (place, next_timer_ms.map(|due_ms| due_ms.saturating_sub(now_ms))).hash(&mut state);
+        // The first iteration differs from all others: the start-up tasks still wait for its poll.
+        (self.iteration == 1).hash(&mut state);
         for list in node::timer_lists() {
             (list.delay_ms, list.expiry_ms.wrapping_sub(now_ms), list.timers.len()).hash(&mut state);
             list.timers.iter().for_each(|(id, due_ms)| (id, due_ms.wrapping_sub(now_ms)).hash(&mut state));
