@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::Signum;
 use crate::node::AbortSignal;
 use crate::node::net::Socket;
+use crate::node::timers::LONGEST_DELAY;
 use crate::uv;
 
 const SHELL: &str = "/bin/sh";
@@ -145,9 +146,9 @@ impl Command {
         Command { input: Some(data.into()), ..self }
     }
 
-    /// Kills the child after this long. Zero, the default, is never.
+    /// Kills the child after this long, or at most 24 days. Zero, the default, is never.
     pub fn timeout(self, timeout: Duration) -> Command {
-        Command { timeout, ..self }
+        Command { timeout: timeout.min(LONGEST_DELAY), ..self }
     }
 
     /// Sets the signal for a timeout, an abort or too much output. The default is `SIGTERM`.

@@ -244,7 +244,7 @@ impl Socket {
         if !idle.is_zero() && !self.is_destroyed() {
             let socket = Rc::downgrade(&self.0);
             let timer =
-                Timer::new(idle, move |_| socket.upgrade().map_or(Ok(()), |socket| socket.time_out()));
+                Timer::new(idle.min(crate::node::timers::LONGEST_DELAY), move |_| socket.upgrade().map_or(Ok(()), |socket| socket.time_out()));
             timer.unref();
             self.0.idle_timer.replace(Some(timer));
         }

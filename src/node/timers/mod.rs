@@ -18,7 +18,9 @@ use super::tracking::Caller;
 use super::{Outcome, Promise};
 use crate::callback::{MutCallback, OnceCallback};
 
-const LONGEST_DELAY_MS: u128 = i32::MAX as u128;
+/// As in Node, a longer delay counts as 1 ms. So a timeout that a user gives is cut down to this.
+pub(super) const LONGEST_DELAY: Duration = Duration::from_millis(i32::MAX as u64);
+const LONGEST_DELAY_MS: u128 = LONGEST_DELAY.as_millis();
 
 /// The id of a timeout or an interval. Once that is over, its methods do nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -195,3 +195,15 @@ fn a_handle_can_be_taken_out_and_put_back() {
         Ok(())
     });
 }
+
+#[test]
+fn an_idle_timeout_beyond_the_longest_timer_does_not_fire_at_once() {
+    run_async(async {
+        let (client, _accepted) = connected_pair().await?;
+        client.set_timeout(std::time::Duration::MAX);
+        client.on_timeout(|socket| socket.destroy());
+        sleep(ms(20)).await?;
+        assert!(!client.is_destroyed());
+        Ok(())
+    });
+}

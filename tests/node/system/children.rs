@@ -189,3 +189,13 @@ fn a_failed_lookup_has_nodes_code() {
         Ok(())
     });
 }
+
+#[test]
+fn a_timeout_beyond_the_longest_timer_does_not_fire_at_once() {
+    run_async(async {
+        let patient = || Command::new("sleep").arg("0.1").timeout(std::time::Duration::MAX);
+        patient().exec().await?;
+        assert_eq!(patient().spawn().closed().await?, Exit::Code(0));
+        Ok(())
+    });
+}

@@ -15,10 +15,8 @@ use super::target::Target;
 use super::{ClientRequest, ClientResponse};
 use crate::node::http::HttpError;
 use crate::node::net::{self, Address};
+use crate::node::timers::LONGEST_DELAY;
 use crate::node::{Error, Promise, Result, runtime_local, set_timeout};
-
-/// Node's timers wait no longer than this.
-const LONGEST_TIMER: Duration = Duration::from_millis(i32::MAX as u64);
 
 /// The settings of an [`Agent`]. [`Duration::MAX`] turns a timeout off.
 #[derive(Clone, Debug)]
@@ -203,7 +201,7 @@ impl Host {
 
             let slow = exchange.clone();
             let give_up = move || slow.fail(HttpError::TimedOut("the connection").into());
-            let timeout = set_timeout(self.pool.options.connect_timeout.min(LONGEST_TIMER), give_up).unref();
+            let timeout = set_timeout(self.pool.options.connect_timeout.min(LONGEST_DELAY), give_up).unref();
             let (host, unlucky) = (self.clone(), exchange.clone());
             let failures = [
                 socket.on_error(move |_, error| unlucky.fail_now(error.clone())),
