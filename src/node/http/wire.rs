@@ -32,6 +32,8 @@ pub(super) struct Wire {
     pub(super) socket: Rc<Socket>,
     /// Whether another step is called for.
     pub(super) news: Cell<bool>,
+    /// Whether hyper has woken the reader of a body since that last got something.
+    pub(super) is_reader_woken: Cell<bool>,
     wakers: Rc<Wakers>,
     /// Its callback owns the connection. It is restarted only for an earlier time, so a request that
     /// postpones the deadline costs nothing.
@@ -48,6 +50,7 @@ impl Wire {
         Wire {
             socket: Rc::new(Socket::new(stream)),
             news: Cell::new(false),
+            is_reader_woken: Cell::new(false),
             wakers: runtime_local(),
             timer: lp.timer(),
             timer_due: Cell::new(NEVER),
@@ -65,10 +68,15 @@ impl Wire {
     /// Lets hyper move all the bytes that it can.
     #[inline]
     pub(super) fn poll<F: Future + Unpin>(&self, connection: &mut F) -> Poll<F::Output> {
+        // Dropping another connection may have raised it.
+        self.wakers.reader.take();
         loop {
             let polled = Pin::new(&mut *connection).poll(&mut self.wakers.connection.context());
             if !self.wakers.connection.take() || polled.is_ready() {
-                self.news.update(|news| news | self.wakers.reader.take());
+                if self.wakers.reader.take() {
+                    self.news.set(true);
+                    self.is_reader_woken.set(true);
+                }
                 return polled;
             }
         }

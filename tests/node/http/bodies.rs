@@ -289,3 +289,103 @@ fn a_tiny_piece_does_not_keep_a_read_buffer() {
         Ok(())
     });
 }
+
+#[test]
+fn trailers_that_come_after_the_answer_end_the_body() {
+    run(async {
+        let bodies = Log::new();
+        let server = create_async_server(async move |req, res| {
+            res.end(req.method().to_string())?;
+            bodies.push(format!("{} {:?}", req.text().await?, req.trailers()));
+            Ok(())
+        });
+        start(&server)?;
+        let socket = send(&server, "").await?;
+        // The second comes with the beginning of another request.
+        for ahead in ["", &LAST_GET[..5]] {
+            socket.write("PUT / HTTP/1.1\r\nhost: a\r\ntransfer-encoding: chunked\r\n\r\n");
+            read_through(&socket, "PUT").await?;
+            socket.send(format!("2\r\nab\r\n0\r\nsum: 7\r\n\r\n{ahead}")).await?;
+            until(|| bodies.len() == 1).await?;
+            assert_eq!(bodies.take(), [r#"ab {"sum": "7"}"#]);
+        }
+        socket.write(&LAST_GET[5..]);
+        assert!(rest(&socket).await?.ends_with("GET"));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_body_that_has_come_whole_outlasts_its_connection() {
+    run(async {
+        let requests = Log::new();
+        let server = create_server(move |req, res| {
+            requests.push(req.pause().clone());
+            res.end("taken")
+        });
+        start(&server)?;
+        let (sized, full) = (format!("content-length: {}", PIECE + 1), "x".repeat(PIECE));
+        for (framing, most, last) in [
+            (sized.as_str(), full.clone(), "y"),
+            ("transfer-encoding: chunked", format!("{PIECE:x}\r\n{full}\r\n"), "1\r\ny\r\n0\r\n\r\n"),
+            ("transfer-encoding: chunked", format!("{:x}\r\n{full}y\r\n", PIECE + 1), "0\r\nsum: 7\r\n\r\n"),
+        ] {
+            for connection in ["close", "keep-alive"] {
+                let head =
+                    format!("PUT / HTTP/1.1\r\nhost: a\r\nconnection: {connection}\r\n{framing}\r\n\r\n");
+                let socket = send(&server, head + &most).await?;
+                read_through(&socket, "taken").await?;
+                settle().await?;
+                socket.send(last).await?;
+                socket.destroy();
+                settle().await?;
+                assert_eq!(measure(&requests.take()[0]).await?, PIECE + 1, "{framing}, {connection}");
+            }
+        }
+        server.close().await
+    });
+}
+
+#[test]
+fn a_body_that_the_handler_gives_up_halfway_is_skipped() {
+    run(async {
+        let server = create_async_server(async |req, res| {
+            req.chunk().await?;
+            let _kept = Some(req).filter(|req| req.path() == "/answer-first");
+            res.end("enough")?;
+            turn().await
+        });
+        let url = start(&server)?;
+        for path in ["drop-first", "answer-first"] {
+            let request = http::request("POST", &format!("{url}/{path}"))?;
+            request.end(vec![0; 15 << 20])?;
+            assert_eq!(request.response().await?.text().await?, "enough");
+            request.finished().await?;
+        }
+        server.close().await
+    });
+}
+
+#[test]
+fn a_pipe_whose_destination_refuses_a_write_costs_only_its_two_messages() {
+    run(async {
+        let origin = create_server(|_, res| res.end("four"));
+        let origin_url = start(&origin)?;
+        let proxy = create_async_server(async move |req, res| {
+            match req.query() {
+                Some(length) => _ = res.set_header("content-length", length)?,
+                None => res.end("too late")?,
+            }
+            http::get(&origin_url).await?.pipe(&res);
+            Ok(())
+        });
+        let url = start(&proxy)?;
+        for length in [3, 5] {
+            assert_eq!(http_error(fetch(&format!("{url}/?{length}")).await), HttpError::Aborted);
+        }
+        assert_eq!(fetch(&url).await?.1, "too late");
+        assert_eq!(fetch(&format!("{url}/?4")).await?.1, "four");
+        proxy.close().await?;
+        origin.close().await
+    });
+}

@@ -454,3 +454,12 @@ fn a_run_that_ends_in_mid_request_frees_what_the_handler_holds() {
     });
     assert_eq!((exit.code, Rc::strong_count(&held)), (3, 1));
 }
+
+#[test]
+fn a_server_may_be_unreferenced_before_it_listens() {
+    run(async {
+        create_server(|_, res| res.end("")).unref().listen(LOOPBACK)?;
+        assert!(!with_loop(|lp| lp.is_alive()));
+        Ok(())
+    });
+}

@@ -4,10 +4,10 @@ use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::pin::Pin;
 use std::rc::Rc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 
 use hyper::HeaderMap;
-use hyper::body::{Body, Bytes, Incoming};
+use hyper::body::{Body, Bytes, Frame, Incoming};
 
 use crate::node::http::error::from_hyper;
 use crate::node::http::exchange::{Event, Exchange, Listeners};
@@ -135,22 +135,18 @@ impl Inbound {
 
     /// Takes the next piece from hyper, if there is room for it. It runs no user code.
     ///
-    /// `has_successor` says that the head of another message has come.
-    pub(crate) fn receive(&self, wire: &Wire, has_successor: bool) -> Option<Arrival> {
+    /// `is_last_chance` says that hyper is gone, so the little that it has left is taken with or without room.
+    pub(crate) fn receive(&self, wire: &Wire, is_last_chance: bool) -> Option<Arrival> {
         let mut source = self.source.borrow_mut();
         let body = source.as_mut()?;
-        self.is_stalled.set(self.buffered.get() >= HIGH_WATER_MARK);
+        self.is_stalled.set(self.buffered.get() >= HIGH_WATER_MARK && !is_last_chance);
         if self.is_stalled.get() {
             return None;
         }
-        let frame = match wire.poll_reader(|cx| Pin::new(&mut *body).poll_frame(cx)) {
-            Poll::Ready(frame) => frame,
-            // hyper forgets to end a body whose response was finished first.
-            Poll::Pending if body.is_end_stream() || has_successor => None,
-            Poll::Pending => return None,
-        };
+        let Poll::Ready(frame) = wire.poll_reader(|cx| next_frame(body, cx)) else { return None };
+        wire.is_reader_woken.set(false);
         wire.news.set(true);
-        let last = match frame.map(|frame| frame.map(|frame| frame.into_data())) {
+        let last = match frame.map(|frame| frame.map(Frame::into_data)) {
             Some(Ok(Ok(data))) => {
                 self.received.update(|received| received + data.len() as u64);
                 let is_tiny = data.len() < TINY_PIECE;
@@ -177,6 +173,22 @@ impl Inbound {
     pub(crate) fn forget(&self) {
         self.listeners.clear();
         self.readers.take();
+    }
+}
+
+/// hyper forgets to end a body whose response was finished first. It keeps any trailers back, and if it is
+/// dropped in that state, it reports an error ahead of them although nothing is missing.
+fn next_frame(body: &mut Incoming, cx: &mut Context<'_>) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+    if body.is_end_stream() {
+        return Poll::Ready(None);
+    }
+    let mut poll = || Pin::new(&mut *body).poll_frame(cx);
+    match poll() {
+        failure @ Poll::Ready(Some(Err(_))) => match poll() {
+            trailers @ Poll::Ready(Some(Ok(_))) => trailers,
+            _ => failure,
+        },
+        polled => polled,
     }
 }
 

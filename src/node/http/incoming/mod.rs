@@ -104,7 +104,7 @@ impl IncomingMessage {
 
     /// Writes the body to `destination` as fast as that takes it, and then ends that.
     ///
-    /// As with `stream.pipeline`, if either side breaks off, the other is destroyed.
+    /// As with `stream.pipeline`, if either side breaks off or a write is refused, both are destroyed.
     pub fn pipe(&self, destination: &OutgoingMessage) {
         let inbound = self.0.inbound();
         if let Some(error) = inbound.obstacle() {
@@ -114,23 +114,15 @@ impl IncomingMessage {
             return destination.end("").unwrap_or_else(|error| destination.destroy(error));
         }
         let (source, target) = (self.clone(), destination.clone());
-        inbound.listeners.add(move |event| match event {
-            Event::Data(chunk) => {
-                if !target.write(chunk.clone())? {
-                    let paused = source.pause().clone();
-                    target.ready().when_settled(move |ready| match ready {
-                        Ok(()) => _ = paused.resume(),
-                        Err(error) => paused.destroy(error),
-                    });
+        inbound.listeners.add(move |event| {
+            // It is not thrown, since a peer can cause it, with a length that the body does not have.
+            if let Err(error) = source.pass_on(event, &target) {
+                if !target.is_ended() {
+                    target.destroy(error.clone());
                 }
-                Ok(())
+                source.destroy(error);
             }
-            Event::End => target.end(""),
-            Event::Error(error) => {
-                target.destroy(error.clone());
-                Ok(())
-            }
-            _ => Ok(()),
+            Ok(())
         });
         let source = self.clone();
         destination.on_close(move || {
@@ -139,6 +131,22 @@ impl IncomingMessage {
             }
         });
         self.resume();
+    }
+
+    fn pass_on(&self, event: Event<'_>, target: &OutgoingMessage) -> Result {
+        match event {
+            Event::Data(chunk) if !target.write(chunk.clone())? => {
+                let paused = self.pause().clone();
+                target.ready().when_settled(move |ready| match ready {
+                    Ok(()) => _ = paused.resume(),
+                    Err(error) => paused.destroy(error),
+                });
+            }
+            Event::End => target.end("")?,
+            Event::Error(error) if !target.is_ended() => target.destroy(error.clone()),
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Calls `listener` with each piece. Unless the body was paused, it starts to flow on the next tick.

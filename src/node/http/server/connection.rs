@@ -19,7 +19,7 @@ use super::{Next, Request, Response, Shared};
 use crate::node::http::HttpError;
 use crate::node::http::error::from_hyper;
 use crate::node::http::exchange::Exchange;
-use crate::node::http::incoming::{self, Arrival};
+use crate::node::http::incoming::{self, Arrival, Inbound};
 use crate::node::http::outgoing;
 use crate::node::http::outgoing::flow::Progress;
 use crate::node::http::socket::Io;
@@ -159,16 +159,41 @@ impl Connection {
 
     #[cold]
     fn switch_write_mode(self: &Rc<Self>) {
-        let is_between_requests = self.arrived.borrow().is_none() && self.wire.socket.is_flushed();
-        let mut hyper = self.hyper.borrow_mut();
-        let Some(old) = hyper.take_if(|_| is_between_requests && !self.server.is_closing.get()) else {
+        if self.can_renew_hyper() && !self.server.is_closing.get() {
+            self.write_mode.switch();
+            self.renew_hyper();
+        }
+    }
+
+    /// Whether hyper holds no request and no output, which would be lost with it.
+    fn can_renew_hyper(&self) -> bool {
+        self.hyper.borrow().is_some() && self.arrived.borrow().is_none() && self.wire.socket.is_flushed()
+    }
+
+    /// Puts a new hyper in the place of one that waits for the next request.
+    #[cold]
+    fn renew_hyper(&self) {
+        let Some(Parts { io, read_buf, service, .. }) = self.hyper.take().map(http1::Connection::into_parts)
+        else {
             return;
         };
-        let Parts { io, read_buf, service, .. } = old.into_parts();
         self.wire.socket.unread.replace(Some(read_buf).filter(|unread| !unread.is_empty()));
-        *hyper =
-            Some(self.server.builder.clone().writev(!self.write_mode.switch()).serve_connection(io, service));
+        let hyper =
+            self.server.builder.clone().writev(!self.write_mode.copies()).serve_connection(io, service);
+        self.hyper.replace(Some(hyper));
         self.wire.news.set(true);
+    }
+
+    /// A reader that was woken and finds nothing has trailers, which hyper keeps back if they came after the
+    /// response. Dropping hyper sets them free.
+    fn release_trailers(self: &Rc<Self>, inbound: &Inbound) {
+        let is_kept_back = self.wire.is_reader_woken.get() && inbound.is_receiving() && !inbound.is_stalled();
+        if is_kept_back && self.can_renew_hyper() {
+            self.renew_hyper();
+            if self.server.is_closing.get() {
+                self.stop_keep_alive();
+            }
+        }
     }
 
     fn begin(self: &Rc<Self>, exchange: Rc<ServerExchange>) {
@@ -220,8 +245,10 @@ impl Connection {
     }
 
     fn receive_body(self: &Rc<Self>, exchange: &Rc<ServerExchange>) {
-        let has_successor = self.arrived.borrow().is_some();
-        let Some(arrival) = exchange.inbound.receive(&self.wire, has_successor) else { return };
+        let is_last_chance = self.outcome.borrow().is_some();
+        let Some(arrival) = exchange.inbound.receive(&self.wire, is_last_chance) else {
+            return self.release_trailers(&exchange.inbound);
+        };
         let (shared, limit) = (exchange.clone() as Rc<dyn Exchange>, self.server.options.max_body_size);
         match arrival {
             Arrival::Data(_) if exchange.inbound.received() > limit => {

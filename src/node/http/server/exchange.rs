@@ -143,6 +143,8 @@ impl Exchange for ServerExchange {
         let exchange: Rc<dyn Exchange> = self.clone();
         if self.inbound.is_unread() && (self.inbound.is_receiving() || self.inbound.is_observed()) {
             incoming::flow::discard(&exchange);
+        } else if self.needs_reader() {
+            self.clone().never_read();
         }
         if self.outbound.is_observed() {
             next_tick(move || outgoing::flow::close(&exchange));
@@ -151,6 +153,16 @@ impl Exchange for ServerExchange {
 
     fn never_ended(self: Rc<Self>) {
         self.threw(HttpError::NeverEnded.into());
+    }
+
+    fn needs_reader(&self) -> bool {
+        self.inbound.is_receiving() && self.outbound.is_finished()
+    }
+
+    fn never_read(self: Rc<Self>) {
+        if self.inbound.is_orphaned() {
+            incoming::flow::discard(&(self as Rc<dyn Exchange>));
+        }
     }
 
     fn threw(self: Rc<Self>, error: Error) {

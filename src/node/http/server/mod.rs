@@ -72,6 +72,7 @@ struct Shared {
     address: Cell<Option<SocketAddr>>,
     abort_listener: Cell<Option<AbortListener>>,
     connections: RefCell<Slab<Weak<Connection>>>,
+    is_unreferenced: Cell<bool>,
     is_closing: Cell<bool>,
     on_closed: RefCell<Vec<OnClosed>>,
     spare_headers: Cell<HeaderMap>,
@@ -93,6 +94,7 @@ impl Server {
             address: Cell::new(None),
             abort_listener: Cell::new(None),
             connections: RefCell::default(),
+            is_unreferenced: Cell::new(false),
             is_closing: Cell::new(false),
             on_closed: RefCell::default(),
             spare_headers: Cell::default(),
@@ -234,6 +236,9 @@ impl Server {
         let listening = listening.inspect_err(|_| listener.close(lp, |_| {}))?;
         self.0.listener.set(Some(listener));
         self.0.is_closing.set(false);
+        if self.0.is_unreferenced.get() {
+            listener.unref(lp);
+        }
         if let Some(signal) = &self.0.options.signal {
             let server = Rc::downgrade(&self.0);
             let close = move |_: &Error| {
@@ -262,12 +267,14 @@ impl Server {
 
     /// Lets the loop end although it listens. Open connections still hold the loop.
     pub fn unref(&self) -> &Self {
+        self.0.is_unreferenced.set(true);
         self.0.listener.get().inspect(|listener| with_loop(|lp| listener.unref(lp)));
         self
     }
 
     /// Undoes [`unref`](Server::unref).
     pub fn ref_(&self) -> &Self {
+        self.0.is_unreferenced.set(false);
         self.0.listener.get().inspect(|listener| with_loop(|lp| listener.ref_(lp)));
         self
     }

@@ -28,9 +28,11 @@ impl WriteMode {
         self.copies.get() != (self.small_in_a_row.get() >= PROOF)
     }
 
-    /// Returns whether bodies are now to be copied.
-    pub(super) fn switch(&self) -> bool {
+    pub(super) fn switch(&self) {
         self.copies.update(|copies| !copies);
+    }
+
+    pub(super) fn copies(&self) -> bool {
         self.copies.get()
     }
 
