@@ -27,6 +27,7 @@ pub mod hooks;
 #[cfg(feature = "http")]
 pub mod http;
 mod immediates;
+mod membership;
 pub mod net;
 mod observer;
 pub mod performance;

@@ -5,7 +5,8 @@ use std::fmt;
 use std::rc::{Rc, Weak};
 
 use super::{Exit, Signum};
-use crate::node::net::{HoldsCallbacks, Membership, Socket};
+use crate::node::membership::{HoldsCallbacks, Membership};
+use crate::node::net::Socket;
 use crate::node::{
     AbortListener, Emitter, Error, ErrorEmitter, ListenerId, Outcome, Promise, Result, SystemError,
     next_tick, with_loop,

@@ -29,7 +29,7 @@ use std::rc::{Rc, Weak};
 
 use self::binding::Queued;
 use super::hooks::AsyncId;
-use super::net::{HoldsCallbacks, Membership};
+use super::membership::{HoldsCallbacks, Membership};
 use super::{
     AbortListener, AbortSignal, AsyncResource, Emitter, Error, ErrorEmitter, ListenerId, Outcome, Promise,
     Result, next_tick, with_loop,

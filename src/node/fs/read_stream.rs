@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use super::WriteStream;
 use super::stream::{CHUNK, Life, Stream, common_methods};
+use crate::node::membership::HoldsCallbacks;
 use crate::node::{AbortSignal, Emitter, Error, ListenerId, Outcome, Promise, Resolver, Result, next_tick};
 
 /// Which part of a file to read, and how.
@@ -152,6 +153,7 @@ impl ReadStream {
                 source.pause()
             }
         });
+        self.resume();
         self.on_error(|_, _| {});
         let pass_the_end_on = move |source: &ReadStream| match source.0.life.ending() {
             Ok(()) => for_close.end(),
@@ -267,10 +269,17 @@ impl Stream for Reader {
     }
 
     fn give_up(&self) -> Result<bool> {
-        self.data.clear();
-        self.end.clear();
         self.end_pulls();
         Ok(self.is_pulled.get())
+    }
+}
+
+impl HoldsCallbacks for Reader {
+    fn drop_callbacks(&self) {
+        self.life.drop_listeners();
+        self.data.clear();
+        self.end.clear();
+        self.pulls.take();
     }
 }
 

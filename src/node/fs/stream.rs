@@ -6,6 +6,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use super::{FileHandle, open_cb};
+use crate::node::membership::{HoldsCallbacks, Membership};
 use crate::node::net::StreamError;
 use crate::node::{AbortListener, AbortSignal, Emitter, Error, ErrorEmitter, ListenerId, Result, next_tick};
 
@@ -22,6 +23,7 @@ pub(super) struct Life {
     pub(super) is_complete: Cell<bool>,
     failure: RefCell<Option<Error>>,
     abort_listener: Cell<Option<AbortListener>>,
+    membership: Cell<Option<Membership>>,
     pub(super) open: Emitter,
     pub(super) error: ErrorEmitter,
     pub(super) close: Emitter,
@@ -53,24 +55,32 @@ impl Life {
         self.failure.borrow().clone()
     }
 
+    /// They may hold the stream itself.
+    pub(super) fn drop_listeners(&self) {
+        self.open.clear();
+        self.error.clear();
+        self.close.clear();
+    }
+
     pub(super) fn off(&self, id: ListenerId) -> bool {
         self.open.off(id) || self.error.off(id) || self.close.off(id)
     }
 }
 
-pub(super) trait Stream: Sized + 'static {
+pub(super) trait Stream: HoldsCallbacks + Sized + 'static {
     fn life(&self) -> &Life;
 
     /// The file is open: start whatever was waiting for it.
     fn proceed(self: &Rc<Self>) -> Result;
 
-    /// The stream is closing: tell whoever still waits, and drop the listeners of its own events.
+    /// The stream is closing: tell whoever still waits.
     /// Returns whether a promise has heard of the ending, or will.
     fn give_up(&self) -> Result<bool>;
 
     /// As in Node, opening starts from a tick, and so does what follows it.
     #[track_caller]
     fn begin(self: &Rc<Self>, path: &Path, options: OpenOptions, signal: &AbortSignal) {
+        self.life().membership.set(Some(Membership::new(Rc::<Self>::downgrade(self))));
         if let Some(reason) = signal.reason() {
             // Opening could empty the file.
             return self.destroy(Some(reason));
@@ -131,10 +141,7 @@ pub(super) trait Stream: Sized + 'static {
         let is_handled = self.give_up()? && life.error.is_empty();
         let reported = life.failure().filter(|_| !is_handled).map_or(Ok(()), |error| life.error.emit(&error));
         let closed = life.close.emit(&());
-        // Listeners may hold the stream itself.
-        life.open.clear();
-        life.error.clear();
-        life.close.clear();
+        self.drop_callbacks();
         reported.and(closed)
     }
 }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::WriteOptions;
 use super::stream::{CHUNK, Life, Stream, common_methods};
+use crate::node::membership::HoldsCallbacks;
 use crate::node::net::StreamError;
 use crate::node::{Emitter, Error, ListenerId, Outcome, Promise, Resolver, Result, next_tick};
 
@@ -234,13 +235,22 @@ impl Stream for Writer {
     }
 
     fn give_up(&self) -> Result<bool> {
-        self.drain.clear();
-        self.finish.clear();
         self.queued.take();
         let waiting = [self.awaiting_drain.take(), self.awaiting_close.take()].concat();
         waiting.iter().for_each(|waiting| waiting.settle(self.life.ending()));
         self.queued_callbacks.take().into_iter().try_for_each(|callback| callback(self.life.ending()))?;
         Ok(!waiting.is_empty())
+    }
+}
+
+impl HoldsCallbacks for Writer {
+    fn drop_callbacks(&self) {
+        self.life.drop_listeners();
+        self.drain.clear();
+        self.finish.clear();
+        self.queued_callbacks.take();
+        self.awaiting_drain.take();
+        self.awaiting_close.take();
     }
 }
 

@@ -20,7 +20,6 @@
 mod address;
 mod connect;
 mod events;
-mod membership;
 mod pipe;
 mod polling;
 mod readable;
@@ -31,7 +30,6 @@ mod writable;
 
 pub use address::Address;
 pub use connect::{connect, connect_with};
-pub(super) use membership::{HoldsCallbacks, Membership};
 pub use server::{Server, ServerOptions, create_server};
 pub use socket::{Direction, Socket, SocketOptions, StreamError};
 pub(super) use transport::Transport;

@@ -7,8 +7,8 @@ use std::rc::{Rc, Weak};
 use std::task::Poll;
 use std::{fmt, io};
 
-use super::membership::{HoldsCallbacks, Membership};
 use super::{Address, Direction, Socket, SocketOptions, StreamError, Transport};
+use crate::node::membership::{HoldsCallbacks, Membership};
 use crate::node::{
     AbortListener, AbortSignal, AsyncResource, Emitter, Error, ErrorEmitter, ListenerId, Outcome, Promise,
     Result, Snapshot, SystemError, TaskWaker, dns, next_tick, with_loop,

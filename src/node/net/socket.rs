@@ -7,13 +7,14 @@ use std::rc::{Rc, Weak};
 use std::time::Duration;
 
 use super::events::Events;
-use super::membership::{HoldsCallbacks, Membership};
 use super::pipe::BlockedPipes;
 use super::polling::Polling;
 use super::readable::Readable;
 use super::server::Listening;
 use super::writable::Writable;
 use super::{Address, Transport};
+use crate::node::membership::{HoldsCallbacks, Membership};
+use crate::node::timers::LONGEST_DELAY;
 use crate::node::{
     AbortListener, AbortSignal, AsyncResource, Error, Outcome, Result, SystemError, Timer, next_tick,
     with_loop,
@@ -243,8 +244,9 @@ impl Socket {
         self.0.stop_idle_timer();
         if !idle.is_zero() && !self.is_destroyed() {
             let socket = Rc::downgrade(&self.0);
-            let timer =
-                Timer::new(idle.min(crate::node::timers::LONGEST_DELAY), move |_| socket.upgrade().map_or(Ok(()), |socket| socket.time_out()));
+            let timer = Timer::new(idle.min(LONGEST_DELAY), move |_| {
+                socket.upgrade().map_or(Ok(()), |socket| socket.time_out())
+            });
             timer.unref();
             self.0.idle_timer.replace(Some(timer));
         }

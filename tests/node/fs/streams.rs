@@ -150,3 +150,30 @@ fn the_large_file_example_reads_a_gigabyte_in_flat_memory_beside_a_timer() -> Ou
     assert!(ticks > 1, "{timer}");
     Ok(())
 }
+
+#[test]
+fn a_run_that_ends_in_mid_pipe_frees_both_streams() {
+    let (token, _watchdog) = (Rc::new(()), watchdog());
+    let held = [token.clone(), token.clone()];
+    let exit = node::Runtime::new().run(|| {
+        let (source, target) = (fs::create_read_stream("/dev/zero"), fs::create_write_stream("/dev/null"));
+        let ([for_source, for_target], same_target) = (held, target.clone());
+        source.on_end(move |_| drop(for_source));
+        target.on_close(move |_| drop((for_target, same_target)));
+        source.pipe(&target);
+        target.on_drain(|_| node::process::exit(0));
+    });
+    assert_eq!((exit.code, Rc::strong_count(&token)), (0, 1));
+}
+
+#[test]
+fn a_pipe_resumes_a_paused_source() {
+    run_async(async {
+        let dir = Scratch::new();
+        let source = fs::create_read_stream(dir.file("from", "text"));
+        source.pause();
+        source.pipe(&fs::create_write_stream(dir.join("to"))).await?;
+        assert_eq!(fs::read_to_string(dir.join("to")).await?, "text");
+        Ok(())
+    });
+}

@@ -1,4 +1,4 @@
-//! The runtime's sockets, servers and children.
+//! The runtime's sockets, servers, children and file streams.
 //!
 //! Their listeners often hold them, so something must drop the listeners when the run ends.
 
@@ -10,7 +10,7 @@ use slab::Slab;
 use crate::burst::SlabShrinker;
 use crate::node::runtime_local;
 
-pub(in crate::node) trait HoldsCallbacks {
+pub(super) trait HoldsCallbacks {
     fn drop_callbacks(&self);
 }
 
@@ -31,10 +31,10 @@ impl Drop for Members {
 }
 
 /// A place in the runtime's list, until it is dropped.
-pub(in crate::node) struct Membership(Weak<Members>, usize);
+pub(super) struct Membership(Weak<Members>, usize);
 
 impl Membership {
-    pub(in crate::node) fn new(member: Weak<dyn HoldsCallbacks>) -> Membership {
+    pub(super) fn new(member: Weak<dyn HoldsCallbacks>) -> Membership {
         let members = runtime_local::<Members>();
         let key = members.all.borrow_mut().insert(member);
         Membership(Rc::downgrade(&members), key)
