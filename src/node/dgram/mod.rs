@@ -44,7 +44,7 @@ pub struct Socket(Rc<Inner>);
 
 /// The settings of a new socket, which take effect when it is bound.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Options {
+pub struct SocketOptions {
     /// `reuseAddr`, `reusePort` and `ipv6Only`.
     pub bind: UdpBindOptions,
     /// The size of the kernel's receive buffer.
@@ -110,7 +110,7 @@ struct Events {
 struct Inner {
     udp: uv::Udp,
     family: IpFamily,
-    options: Options,
+    options: SocketOptions,
     /// Until the handle has closed.
     resource: RefCell<Option<Rc<AsyncResource>>>,
     binding: Cell<Progress>,
@@ -127,12 +127,12 @@ impl Socket {
     /// Makes a socket that is not bound: `createSocket`.
     #[track_caller]
     pub fn new(family: IpFamily) -> Socket {
-        Socket::with_options(family, Options::default())
+        Socket::with_options(family, SocketOptions::default())
     }
 
     /// Like [`new`](Socket::new).
     #[track_caller]
-    pub fn with_options(family: IpFamily, options: Options) -> Socket {
+    pub fn with_options(family: IpFamily, options: SocketOptions) -> Socket {
         let resource = AsyncResource::new("UDPWRAP");
         Socket(Rc::new_cyclic(|inner: &Weak<Inner>| Inner {
             udp: with_loop(uv::Loop::udp),
@@ -216,7 +216,7 @@ impl Socket {
     }
 
     /// Closes it when the signal aborts, or now if it has.
-    pub fn abort_on(&self, signal: &AbortSignal) {
+    pub fn close_on(&self, signal: &AbortSignal) {
         let socket = Rc::downgrade(&self.0);
         if signal.is_aborted() {
             self.0.close();

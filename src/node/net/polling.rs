@@ -57,7 +57,7 @@ impl Polling {
     }
 }
 
-/// Lent to each [`Socket::read_chunk`] in turn, so that a waiting one holds no buffer.
+/// Lent to each [`Socket::next_chunk`] in turn, so that a waiting one holds no buffer.
 struct ChunkBuffer(RefCell<Vec<u8>>);
 
 impl Default for ChunkBuffer {
@@ -92,7 +92,7 @@ impl Socket {
     ///         let client = net::connect(server.address().expect("it is listening")).connected().await?;
     ///         let accepted = server.accept().await.expect("it is still listening");
     ///         client.send("hello").await?;
-    ///         assert_eq!(accepted.read_chunk().await?, Some(b"hello".to_vec()));
+    ///         assert_eq!(accepted.next_chunk().await?, Some(b"hello".to_vec()));
     ///         server.close();
     ///         Ok(())
     ///     });
@@ -101,7 +101,7 @@ impl Socket {
     ///
     /// # Errors
     /// The socket's failure.
-    pub async fn read_chunk(&self) -> Result<Option<Vec<u8>>> {
+    pub async fn next_chunk(&self) -> Result<Option<Vec<u8>>> {
         let shared = runtime_local::<ChunkBuffer>();
         let read = |cx: &mut Context<'_>| {
             let mut buffer = shared.0.borrow_mut();

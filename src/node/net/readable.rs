@@ -81,7 +81,7 @@ impl Readable {
         Some(count)
     }
 
-    pub(super) fn next_chunk(&self) -> Option<Vec<u8>> {
+    pub(super) fn take_chunk(&self) -> Option<Vec<u8>> {
         let chunk = self.waiting.borrow_mut().pop_front()?;
         self.waiting_len.update(|len| len - chunk.len());
         Some(chunk.into())
@@ -270,7 +270,7 @@ impl Inner {
     /// If a listener throws, the rest follows in a tick.
     fn flow(self: &Rc<Self>) -> Result {
         while self.readable.is_flowing()
-            && let Some(chunk) = self.readable.next_chunk()
+            && let Some(chunk) = self.readable.take_chunk()
         {
             self.read_more();
             self.events.data.emit(&chunk).inspect_err(|_| self.flow_soon())?;

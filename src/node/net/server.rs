@@ -235,7 +235,7 @@ impl Server {
     }
 
     /// How many of its connections are open.
-    pub fn connections(&self) -> usize {
+    pub fn connection_count(&self) -> usize {
         self.0.connections.get()
     }
 
@@ -260,7 +260,7 @@ impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Server")
             .field("listening", &self.is_listening())
-            .field("connections", &self.connections())
+            .field("connections", &self.connection_count())
             .finish()
     }
 }

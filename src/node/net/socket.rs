@@ -156,7 +156,7 @@ impl Socket {
         self.0.polling.wake_all();
         self.0.server.take().inspect(Listening::connection_ended);
         self.0.drop_callbacks();
-        let unread = std::iter::from_fn(|| self.0.readable.next_chunk()).flatten().collect();
+        let unread = std::iter::from_fn(|| self.0.readable.take_chunk()).flatten().collect();
         Some((self.handle(), unread))
     }
 

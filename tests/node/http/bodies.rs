@@ -25,14 +25,14 @@ async fn pour(message: &OutgoingMessage, written: Count) -> Result {
     while written.get() < PIECES {
         message.write(piece.clone())?;
         written.bump();
-        message.ready().await?;
+        message.drained().await?;
     }
     message.end("")
 }
 
 async fn measure(message: &IncomingMessage) -> Result<usize> {
     let mut length = 0;
-    while let Some(chunk) = message.chunk().await? {
+    while let Some(chunk) = message.next_chunk().await? {
         length += chunk.len();
     }
     Ok(length)
@@ -134,7 +134,7 @@ fn a_writer_that_is_never_held_up_lets_the_loop_turn() {
             let piece = pattern(PIECE);
             loop {
                 res.write(piece.clone())?;
-                res.ready().await?;
+                res.drained().await?;
             }
         });
         start(&server)?;
@@ -158,10 +158,10 @@ fn each_piece_goes_out_when_it_is_written() {
         let response = request.response().await?;
         for word in ["ping", "pong"] {
             request.write(word)?;
-            assert_eq!(response.chunk().await?.unwrap(), word);
+            assert_eq!(response.next_chunk().await?.unwrap(), word);
         }
         request.end("")?;
-        assert_eq!(response.chunk().await?, None);
+        assert_eq!(response.next_chunk().await?, None);
         server.close().await
     });
 }
@@ -179,7 +179,7 @@ fn an_unread_body_is_skipped_and_the_connection_goes_on() {
         let req = late.take().remove(0);
         until(|| req.is_complete()).await?;
         assert_eq!(http_error(req.bytes().await), HttpError::BodyUsed);
-        assert_eq!(http_error(req.chunk().await), HttpError::BodyUsed);
+        assert_eq!(http_error(req.next_chunk().await), HttpError::BodyUsed);
         fetch(&url).await?;
         assert_eq!(server.connection_count(), 1);
         server.close().await
@@ -280,7 +280,7 @@ fn a_connection_goes_from_many_small_responses_to_large_ones_and_back() {
 fn a_tiny_piece_does_not_keep_a_read_buffer() {
     run(async {
         let server = create_async_server(async |req, res| {
-            res.end(format!("<{}>", req.chunk().await?.unwrap().is_unique()))
+            res.end(format!("<{}>", req.next_chunk().await?.unwrap().is_unique()))
         });
         start(&server)?;
         let socket = send(&server, "PUT / HTTP/1.1\r\nhost: a\r\ncontent-length: 9\r\n\r\nx").await?;
@@ -350,7 +350,7 @@ fn a_body_that_has_come_whole_outlasts_its_connection() {
 fn a_body_that_the_handler_gives_up_halfway_is_skipped() {
     run(async {
         let server = create_async_server(async |req, res| {
-            req.chunk().await?;
+            req.next_chunk().await?;
             let _kept = Some(req).filter(|req| req.path() == "/answer-first");
             res.end("enough")?;
             turn().await

@@ -40,7 +40,7 @@ fn the_context_of_middleware_survives_waiting_for_the_body() {
                 req.text_cb(move |_| res.end(storage.get().unwrap()));
                 return Ok(());
             }
-            while req.chunk().await?.is_some() {
+            while req.next_chunk().await?.is_some() {
                 seen.push(storage.get().unwrap());
             }
             res.end(storage.get().unwrap())

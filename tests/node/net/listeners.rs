@@ -63,7 +63,7 @@ fn a_pipe_pauses_its_source_when_the_destination_goes() {
         outlet.closed().await?;
         assert!(inlet.is_paused());
         source.send("kept").await?;
-        assert_eq!(inlet.read_chunk().await?.unwrap(), b"kept");
+        assert_eq!(inlet.next_chunk().await?.unwrap(), b"kept");
         Ok(())
     });
 }
@@ -159,7 +159,7 @@ fn a_closed_socket_lets_go_of_its_listeners() {
 }
 
 #[test]
-fn a_server_counts_limits_and_pauses_its_connections() {
+fn a_server_counts_limits_and_pauses_its_connection_count() {
     run_async(async {
         let options =
             ServerOptions { max_connections: Some(1), pause_on_connect: true, ..Default::default() };
@@ -171,8 +171,8 @@ fn a_server_counts_limits_and_pauses_its_connections() {
         server.on_connection(move |socket| accepted.push(socket.clone()));
         server.on_drop(move |address| dropped.push(address.cloned()));
         let second = net::connect(server.address().unwrap()).connected().await?;
-        assert_eq!(second.read_chunk().await?, None);
-        assert_eq!((dropped.take(), server.connections()), (vec![second.local_address()], 1));
+        assert_eq!(second.next_chunk().await?, None);
+        assert_eq!((dropped.take(), server.connection_count()), (vec![second.local_address()], 1));
 
         let socket = accepted.take().remove(0);
         assert_eq!((socket.bytes_read(), socket.remote_address()), (0, first.local_address()));

@@ -60,7 +60,7 @@ fn output_keeps_its_order_with_print_and_survives_an_exit() -> Outcome {
 helper!(READ_ONCE, |args| match args[0].as_str() {
     "untouched" => Runtime::new().run(|| drop(stdin())).code,
     "paused" => Runtime::new().run(|| _ = stdin().on_data(|stdin, _| stdin.pause())).code,
-    _ => Runtime::new().run_async_module(async { stdin().read_chunk().await.map(drop) }).code,
+    _ => Runtime::new().run_async_module(async { stdin().next_chunk().await.map(drop) }).code,
 });
 
 #[test]
@@ -81,7 +81,7 @@ helper!(ASK_TWICE, |_| Runtime::new()
         with_loop(|lp| terminal.set_mode(lp, TtyMode::Raw))?;
         stdout().write(with_loop(|lp| terminal.window_size(lp))?.columns.to_string());
         for _ in 0..2 {
-            let key = stdin().read_chunk().await?.ok_or("no key")?;
+            let key = stdin().next_chunk().await?.ok_or("no key")?;
             stdout().write(key.to_ascii_uppercase());
         }
         Ok(())

@@ -103,7 +103,7 @@ fn an_abort_ends_a_waiting_read_and_a_waiting_write() {
         let ((socket, _peer), controller) = (connected_pair().await?, AbortController::new());
         socket.abort_on(&controller.signal());
         sleep(ms(20)).then(move |()| controller.abort());
-        let (read, written) = future::zip(socket.read_chunk(), (&socket).write_all(&vec![0; 32 << 20])).await;
+        let (read, written) = future::zip(socket.next_chunk(), (&socket).write_all(&vec![0; 32 << 20])).await;
         assert_eq!(read.unwrap_err().to_string(), "the operation was aborted");
         assert_eq!(written.unwrap_err().to_string(), "the operation was aborted");
         Ok(())
@@ -150,13 +150,13 @@ fn accept_takes_clients_in_turn_and_ends_with_the_server() {
         sleep(ms(5)).await?;
         let accepted = [server.accept().await.unwrap(), server.accept().await.unwrap()];
         assert_eq!(
-            [accepted[0].read_chunk().await?, accepted[1].read_chunk().await?],
+            [accepted[0].next_chunk().await?, accepted[1].next_chunk().await?],
             [b"a", b"b"].map(|t| Some(t.into()))
         );
         let closer = server.clone();
         server.on_drop(move |_| _ = closer.close());
         assert!(server.accept().await.is_none());
-        assert!(!matches!(clients[2].read_chunk().await, Ok(Some(_))));
+        assert!(!matches!(clients[2].next_chunk().await, Ok(Some(_))));
         Ok(())
     });
 }
@@ -167,7 +167,7 @@ fn a_host_name_is_looked_up_and_each_address_is_tried() {
         // `localhost` may have an IPv6 address too, where nobody listens.
         let socket = net::connect(("localhost", echo_peer().port())).connected().await?;
         socket.send("hi").await?;
-        assert_eq!(socket.read_chunk().await?.unwrap(), b"hi");
+        assert_eq!(socket.next_chunk().await?.unwrap(), b"hi");
         assert_eq!(socket.local_address().unwrap().to_string().split(':').next(), Some("127.0.0.1"));
 
         let server = Server::new();
@@ -191,7 +191,7 @@ fn a_handle_can_be_taken_out_and_put_back() {
         drop(accepted);
         client.send("still there").await?;
         let again = net::Socket::from_stream(handle, net::Direction::Both);
-        assert_eq!(again.read_chunk().await?.unwrap(), b"still there");
+        assert_eq!(again.next_chunk().await?.unwrap(), b"still there");
         Ok(())
     });
 }

@@ -107,8 +107,8 @@ fn a_task_can_read_after_the_exit() {
         let stdout = child.stdout().unwrap().for_task();
         assert_eq!(child.exited().await?, Exit::Code(0));
         sleep(ms(5)).await?;
-        assert_eq!(stdout.read_chunk().await?, Some(b"late\n".to_vec()));
-        assert_eq!(stdout.read_chunk().await?, None);
+        assert_eq!(stdout.next_chunk().await?, Some(b"late\n".to_vec()));
+        assert_eq!(stdout.next_chunk().await?, None);
         assert_eq!((child.closed().await?, child.closed().await?), (Exit::Code(0), Exit::Code(0)));
         Ok(())
     });

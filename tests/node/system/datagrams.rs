@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use phaseloop::node::dgram::{Options, Socket, SocketError};
+use phaseloop::node::dgram::{Socket, SocketError, SocketOptions};
 use phaseloop::node::{self, Promise, Result};
 use phaseloop::uv::IpFamily;
 
@@ -70,7 +70,7 @@ fn sends_that_wait_for_the_bind_keep_their_contexts() {
 fn a_failed_bind_fails_what_waits_and_can_be_tried_again() {
     run_async(async {
         let ((first, address), options) =
-            (bound().await?, Options { recv_buffer_size: Some(8192), ..Options::default() });
+            (bound().await?, SocketOptions { recv_buffer_size: Some(8192), ..SocketOptions::default() });
         let second = Socket::with_options(IpFamily::V4, options);
         let attempts =
             [second.bind(address), second.send_to("x", address).then(drop), second.connect(address)];
@@ -126,7 +126,7 @@ fn a_send_that_must_wait_keeps_its_context_and_hears_of_a_close() {
         run_async(async {
             let socket = Socket::with_options(
                 IpFamily::V4,
-                Options { send_buffer_size: Some(1), ..Options::default() },
+                SocketOptions { send_buffer_size: Some(1), ..SocketOptions::default() },
             );
             socket.connect(("192.0.2.2", 9)).await?;
             while socket.send_queue_count() == 0 {

@@ -237,7 +237,7 @@ programs! {
     });
     datagram_aborted: {
         let (controller, socket) = (AbortController::new(), Socket::new(IpFamily::V4));
-        socket.abort_on(&controller.signal());
+        socket.close_on(&controller.signal());
         socket.on_close(|_| mark("close"));
         socket.bind_cb(LOOPBACK, move |_| within("aborter", || _ = (controller.abort(), mark("aborted"))))
     };

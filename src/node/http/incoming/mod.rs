@@ -17,7 +17,7 @@ use crate::node::{Error, Outcome, Promise, Result, Snapshot, next_tick};
 /// A body that is coming in. Clones share it.
 ///
 /// Read it whole with [`bytes`](Self::bytes) or [`text`](Self::text), piece by piece with
-/// [`chunk`](Self::chunk), or through events. While nobody reads, the sender is slowed down.
+/// [`next_chunk`](Self::next_chunk), or through events. While nobody reads, the sender is slowed down.
 ///
 /// As in Node, a listener runs in the context of whatever caused its event. Promises and the `_cb`
 /// methods keep the caller's context.
@@ -84,7 +84,7 @@ impl IncomingMessage {
 
     /// The next piece, or `None` at the end: one round of `for await`.
     #[track_caller]
-    pub fn chunk(&self) -> Promise<Option<Bytes>> {
+    pub fn next_chunk(&self) -> Promise<Option<Bytes>> {
         let inbound = self.0.inbound();
         if let Some(error) = inbound.error.borrow().clone() {
             return Promise::reject(error);
@@ -137,7 +137,7 @@ impl IncomingMessage {
         match event {
             Event::Data(chunk) if !target.write(chunk.clone())? => {
                 let paused = self.pause().clone();
-                target.ready().when_settled(move |ready| match ready {
+                target.drained().when_settled(move |drained| match drained {
                     Ok(()) => _ = paused.resume(),
                     Err(error) => paused.destroy(error),
                 });

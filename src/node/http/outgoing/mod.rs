@@ -86,7 +86,7 @@ impl OutgoingMessage {
 
     /// Adds to the body, without copying. All that is written before the next tick goes out together.
     ///
-    /// It returns whether there is room for more. If not, wait for [`ready`](Self::ready) or
+    /// It returns whether there is room for more. If not, wait for [`drained`](Self::drained) or
     /// [`drain`](Self::on_drain), or memory will grow.
     ///
     /// # Errors
@@ -126,7 +126,7 @@ impl OutgoingMessage {
 
     /// Fulfilled once there is room to write, which may be at once. Rejected if the connection is lost.
     #[track_caller]
-    pub fn ready(&self) -> Promise<()> {
+    pub fn drained(&self) -> Promise<()> {
         let outbound = self.0.outbound();
         outbound.is_failure_heard.set(true);
         if let Some(error) = outbound.refusal() {
