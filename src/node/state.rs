@@ -66,9 +66,12 @@ thread_local! {
     };
 }
 
+/// `access` runs outside `LocalKey::with`, which is inlined without LTO only around a tiny closure.
 #[inline(always)]
 pub(super) fn with<R>(access: impl FnOnce(&State) -> R) -> R {
-    STATE.with(|state| access(state))
+    let state = STATE.with(|state| std::ptr::from_ref::<State>(state));
+    // SAFETY: the state is never dropped, so it lives as long as this thread, and the borrow ends here.
+    access(unsafe { &*state })
 }
 
 /// Like [`with`], for what makes no sense outside a runtime.

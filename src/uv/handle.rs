@@ -232,8 +232,11 @@ impl Header {
     /// Sets a flag, and keeps `keeping_alive` equal to the number of active, referenced handles.
     #[inline]
     pub(super) fn set(&mut self, flag: Flag, on: bool, keeping_alive: &Cell<usize>) {
+        if self.has(flag) == on {
+            return;
+        }
         let before = self.keeps_alive();
-        self.0 = if on { self.0 | flag as u64 } else { self.0 & !(flag as u64) };
+        self.0 ^= flag as u64;
         if self.keeps_alive() != before {
             keeping_alive.update(|count| if on { count + 1 } else { count - 1 });
         }

@@ -111,9 +111,11 @@ impl Timer {
     #[inline]
     pub fn again(self, lp: &Loop) -> io::Result<()> {
         let mut timers = lp.timers.borrow_mut();
+        // Asked first, so that its cache miss overlaps the slot's.
+        let is_waiting = timers.by_deadline.list_of(self.key()).is_some();
         let firing = timers.firing;
         let slot = timers.open_slot(self.0)?;
-        if !slot.header.has(Flag::HasCallback) && firing != Some(self.0) {
+        if !is_waiting && !slot.header.has(Flag::HasCallback) && firing != Some(self.0) {
             return Err(os_error(libc::EINVAL));
         }
         if slot.repeat_ms > 0 {

@@ -202,9 +202,7 @@ impl Timeout {
 
 impl State {
     fn refresh_timer(&self, timeout: Timeout, caller: Caller) {
-        let Some(is_live) = self.timers.borrow_mut().entry(timeout).map(|entry| entry.is_live) else {
-            return;
-        };
+        let Some(is_live) = self.timers.borrow_mut().dequeue(timeout) else { return };
         if !is_live {
             let mut scope = self.new_scope(TIMEOUT, caller);
             if let Some(entry) = self.timers.borrow_mut().entry(timeout) {

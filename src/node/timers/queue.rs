@@ -144,6 +144,16 @@ impl Timers {
         self.entries.get_mut(timeout.key as usize).filter(|entry| entry.serial == timeout.serial)
     }
 
+    /// Takes the timer out of its list, and returns whether it is live.
+    ///
+    /// A refresh does this before it reads the clock, which waits for all earlier cache misses.
+    #[inline]
+    pub(super) fn dequeue(&mut self, timeout: Timeout) -> Option<bool> {
+        let is_live = self.entry(timeout)?.is_live;
+        self.by_delay.remove(timeout.key as usize);
+        Some(is_live)
+    }
+
     /// Moves the timer to the end of its list.
     #[inline]
     pub(super) fn enqueue(&mut self, lp: &uv::Loop, timeout: Timeout, start_ms: u64) {
