@@ -38,13 +38,13 @@ pub(super) enum Stage {
 }
 
 /// What the connection has taken from hyper.
-pub(crate) enum Arrival {
+pub(in crate::node::http) enum Arrival {
     Data(Bytes),
     End,
     Failure(Error),
 }
 
-pub(crate) struct Inbound {
+pub(in crate::node::http) struct Inbound {
     source: RefCell<Option<Incoming>>,
     buffer: RefCell<VecDeque<Bytes>>,
     buffered: Cell<usize>,
@@ -63,7 +63,7 @@ pub(crate) struct Inbound {
 }
 
 impl Inbound {
-    pub(crate) fn new(size_limit: u64) -> Inbound {
+    pub(in crate::node::http) fn new(size_limit: u64) -> Inbound {
         Inbound {
             source: RefCell::new(None),
             buffer: RefCell::default(),
@@ -82,7 +82,7 @@ impl Inbound {
         }
     }
 
-    pub(crate) fn begin(&self, body: Incoming) {
+    pub(in crate::node::http) fn begin(&self, body: Incoming) {
         if body.is_end_stream() {
             self.stage.set(Stage::Complete);
         } else {
@@ -91,24 +91,24 @@ impl Inbound {
     }
 
     /// What is still to come according to `content-length`, or zero.
-    pub(crate) fn announced_length(&self) -> u64 {
+    pub(in crate::node::http) fn announced_length(&self) -> u64 {
         self.source.borrow().as_ref().map_or(0, |body| body.size_hint().lower())
     }
 
-    pub(crate) fn is_receiving(&self) -> bool {
+    pub(in crate::node::http) fn is_receiving(&self) -> bool {
         self.stage.get() == Stage::Receiving
     }
 
     /// Whether it is the reader, and not the peer, that is being waited for.
-    pub(crate) fn is_stalled(&self) -> bool {
+    pub(in crate::node::http) fn is_stalled(&self) -> bool {
         self.is_stalled.get()
     }
 
-    pub(crate) fn is_over(&self) -> bool {
+    pub(in crate::node::http) fn is_over(&self) -> bool {
         self.stage.get() == Stage::Over
     }
 
-    pub(crate) fn received(&self) -> u64 {
+    pub(in crate::node::http) fn received(&self) -> u64 {
         self.received.get()
     }
 
@@ -117,26 +117,26 @@ impl Inbound {
         self.received.get() == self.buffered.get() as u64
     }
 
-    pub(crate) fn is_unread(&self) -> bool {
+    pub(in crate::node::http) fn is_unread(&self) -> bool {
         self.mode.get() == Mode::Untouched
     }
 
     /// Whether it waits for a reader that can never come.
-    pub(crate) fn is_orphaned(&self) -> bool {
+    pub(in crate::node::http) fn is_orphaned(&self) -> bool {
         self.handles.get() == 0
             && matches!(self.mode.get(), Mode::Untouched | Mode::Paused)
             && !self.is_over()
     }
 
     /// Whether any user code could notice its events.
-    pub(crate) fn is_observed(&self) -> bool {
+    pub(in crate::node::http) fn is_observed(&self) -> bool {
         self.handles.get() > 0 || self.listeners.len() > 0 || !self.readers.borrow().is_empty()
     }
 
     /// Takes the next piece from hyper, if there is room for it. It runs no user code.
     ///
     /// `is_last_chance` says that hyper is gone, so the little that it has left is taken with or without room.
-    pub(crate) fn receive(&self, wire: &Wire, is_last_chance: bool) -> Option<Arrival> {
+    pub(in crate::node::http) fn receive(&self, wire: &Wire, is_last_chance: bool) -> Option<Arrival> {
         let mut source = self.source.borrow_mut();
         let body = source.as_mut()?;
         self.is_stalled.set(self.buffered.get() >= HIGH_WATER_MARK && !is_last_chance);
@@ -170,7 +170,7 @@ impl Inbound {
     }
 
     /// Lets go of all user code, without telling it.
-    pub(crate) fn forget(&self) {
+    pub(in crate::node::http) fn forget(&self) {
         self.listeners.clear();
         self.readers.take();
     }
@@ -192,20 +192,20 @@ fn next_frame(body: &mut Incoming, cx: &mut Context<'_>) -> Poll<Option<hyper::R
     }
 }
 
-pub(crate) fn push(exchange: &Rc<dyn Exchange>, chunk: Bytes) {
+pub(in crate::node::http) fn push(exchange: &Rc<dyn Exchange>, chunk: Bytes) {
     let inbound = exchange.inbound();
     inbound.buffered.update(|buffered| buffered + chunk.len());
     inbound.buffer.borrow_mut().push_back(chunk);
     flow(exchange);
 }
 
-pub(crate) fn complete(exchange: &Rc<dyn Exchange>) {
+pub(in crate::node::http) fn complete(exchange: &Rc<dyn Exchange>) {
     exchange.inbound().stage.set(Stage::Complete);
     flow(exchange);
 }
 
 /// Throws the rest away, so that the connection can be used again.
-pub(crate) fn discard(exchange: &Rc<dyn Exchange>) {
+pub(in crate::node::http) fn discard(exchange: &Rc<dyn Exchange>) {
     end_if_exhausted(exchange);
     start(exchange, Mode::Discarding);
 }
@@ -262,7 +262,7 @@ fn end_if_exhausted(exchange: &Rc<dyn Exchange>) {
 }
 
 /// Drops what is left of the body. Its reader hears of it two ticks later, as in Node.
-pub(crate) fn fail(exchange: &Rc<dyn Exchange>, error: &Error) {
+pub(in crate::node::http) fn fail(exchange: &Rc<dyn Exchange>, error: &Error) {
     let inbound = exchange.inbound();
     if inbound.stage.get() >= Stage::Ending {
         return;

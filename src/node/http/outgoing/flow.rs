@@ -28,7 +28,7 @@ pub(super) enum Stage {
     Finished,
 }
 
-pub(crate) struct Outbound {
+pub(in crate::node::http) struct Outbound {
     pub(super) headers: RefCell<HeaderMap>,
     pub(super) stage: Cell<Stage>,
     /// The body, if `end` gave all of it at once.
@@ -47,14 +47,14 @@ pub(crate) struct Outbound {
     /// Why it can never finish. From then on, writes are ignored.
     pub(super) failure: RefCell<Option<Error>>,
     /// Whether user code has asked for its failure, should there be one.
-    pub(crate) is_failure_heard: Cell<bool>,
+    pub(in crate::node::http) is_failure_heard: Cell<bool>,
     pub(super) writers: RefCell<Vec<Resolver<()>>>,
-    pub(crate) listeners: Listeners,
+    pub(in crate::node::http) listeners: Listeners,
     pub(super) handles: Cell<usize>,
 }
 
 impl Outbound {
-    pub(crate) fn new(headers: HeaderMap) -> Outbound {
+    pub(in crate::node::http) fn new(headers: HeaderMap) -> Outbound {
         Outbound {
             headers: RefCell::new(headers),
             stage: Cell::new(Stage::Head),
@@ -74,42 +74,42 @@ impl Outbound {
         }
     }
 
-    pub(crate) fn has_begun(&self) -> bool {
+    pub(in crate::node::http) fn has_begun(&self) -> bool {
         self.stage.get() > Stage::Head
     }
 
-    pub(crate) fn is_ended(&self) -> bool {
+    pub(in crate::node::http) fn is_ended(&self) -> bool {
         self.stage.get() >= Stage::Ended
     }
 
-    pub(crate) fn is_finished(&self) -> bool {
+    pub(in crate::node::http) fn is_finished(&self) -> bool {
         self.stage.get() == Stage::Finished
     }
 
     /// Whether all that `content-length` promised has been written, but `end` has not been called.
-    pub(crate) fn lacks_only_end(&self) -> bool {
+    pub(in crate::node::http) fn lacks_only_end(&self) -> bool {
         self.stage.get() == Stage::Body && self.promised.get() == Some(0)
     }
 
     /// Whether `end` gave all of the body at once.
-    pub(crate) fn is_whole(&self) -> bool {
+    pub(in crate::node::http) fn is_whole(&self) -> bool {
         self.whole.borrow().is_some()
     }
 
-    pub(crate) fn has_failed(&self) -> bool {
+    pub(in crate::node::http) fn has_failed(&self) -> bool {
         self.failure.borrow().is_some()
     }
 
-    pub(crate) fn failure(&self) -> Option<Error> {
+    pub(in crate::node::http) fn failure(&self) -> Option<Error> {
         self.failure.borrow().clone()
     }
 
-    pub(crate) fn is_held(&self) -> bool {
+    pub(in crate::node::http) fn is_held(&self) -> bool {
         self.handles.get() > 0
     }
 
     /// Whether any user code could notice its events.
-    pub(crate) fn is_observed(&self) -> bool {
+    pub(in crate::node::http) fn is_observed(&self) -> bool {
         self.is_held() || self.listeners.len() > 0
     }
 
@@ -144,14 +144,14 @@ impl Outbound {
     }
 
     /// Forgets all that was written. hyper must not have seen any of it.
-    pub(crate) fn reset(&self) {
+    pub(in crate::node::http) fn reset(&self) {
         self.stage.set(Stage::Head);
         self.headers.borrow_mut().clear();
         self.queue.take();
         self.promised.set(None);
     }
 
-    pub(crate) fn mute(&self) {
+    pub(in crate::node::http) fn mute(&self) {
         self.is_muted.set(true);
     }
 
@@ -165,7 +165,7 @@ impl Outbound {
     }
 
     /// From here on, writes are ignored. It runs no user code.
-    pub(crate) fn break_off(&self, error: &Error) {
+    pub(in crate::node::http) fn break_off(&self, error: &Error) {
         if !self.is_finished() {
             self.failure.borrow_mut().get_or_insert_with(|| error.clone());
             self.queue.take();
@@ -174,7 +174,7 @@ impl Outbound {
     }
 
     /// Lets go of all user code, without telling it.
-    pub(crate) fn forget(&self) {
+    pub(in crate::node::http) fn forget(&self) {
         self.listeners.clear();
         self.writers.take();
     }
@@ -197,7 +197,7 @@ impl Outbound {
 
 /// What a writer is to be told, now that the kernel has taken all that hyper had.
 #[derive(Clone, Copy)]
-pub(crate) enum Progress {
+pub(in crate::node::http) enum Progress {
     Drained,
     Finished,
 }
@@ -205,7 +205,10 @@ pub(crate) enum Progress {
 impl Outbound {
     /// `may_write_more` is asked before a writer is told to go on.
     #[inline]
-    pub(crate) fn progress(&self, may_write_more: impl FnOnce(usize) -> bool) -> Option<Progress> {
+    pub(in crate::node::http) fn progress(
+        &self,
+        may_write_more: impl FnOnce(usize) -> bool,
+    ) -> Option<Progress> {
         match self.stage.get() {
             _ if self.has_failed() => None,
             Stage::Ended if self.is_released.get() => {
@@ -221,7 +224,7 @@ impl Outbound {
     }
 }
 
-pub(crate) fn report(exchange: &Rc<dyn Exchange>, progress: Progress) {
+pub(in crate::node::http) fn report(exchange: &Rc<dyn Exchange>, progress: Progress) {
     let outbound = exchange.outbound();
     if matches!(progress, Progress::Drained) && outbound.needs_drain.get() {
         // It has been filled again meanwhile.
@@ -238,12 +241,12 @@ pub(crate) fn report(exchange: &Rc<dyn Exchange>, progress: Progress) {
     }
 }
 
-pub(crate) fn report_soon(exchange: Rc<dyn Exchange>, progress: Progress) {
+pub(in crate::node::http) fn report_soon(exchange: Rc<dyn Exchange>, progress: Progress) {
     next_tick(move || report(&exchange, progress));
 }
 
 /// The last event, after `finish` or a failure.
-pub(crate) fn close(exchange: &Rc<dyn Exchange>) {
+pub(in crate::node::http) fn close(exchange: &Rc<dyn Exchange>) {
     let outbound = exchange.outbound();
     if let Some(error) = outbound.failure() {
         outbound.writers.take().into_iter().for_each(|writer| writer.reject(error.clone()));
@@ -253,18 +256,18 @@ pub(crate) fn close(exchange: &Rc<dyn Exchange>) {
 }
 
 /// The outgoing message as hyper sees it. It needs no waker, since each write is followed by a poll.
-pub(crate) struct Payload {
+pub(in crate::node::http) struct Payload {
     exchange: Rc<dyn Exchange>,
     /// What hyper gets next.
     piece: Bytes,
     /// Whether that is all.
     is_whole: bool,
-    pub(crate) largest_piece: usize,
+    pub(in crate::node::http) largest_piece: usize,
 }
 
 impl Payload {
     /// Takes the headers and the body out of the message, or copies them if it may have to be sent again.
-    pub(crate) fn new(exchange: Rc<dyn Exchange>, keeps_copy: bool) -> (HeaderMap, Payload) {
+    pub(in crate::node::http) fn new(exchange: Rc<dyn Exchange>, keeps_copy: bool) -> (HeaderMap, Payload) {
         let Outbound { headers, whole, is_released, .. } = exchange.outbound();
         is_released.set(false);
         let (headers, whole) = match keeps_copy {
