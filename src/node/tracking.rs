@@ -215,10 +215,12 @@ impl State {
     fn tell_hooks_destroyed(&self) {
         let drains = self.tracking.destroyed_more_than_promises.take();
         let tell = || {
-            for id in self.tracking.destroyed.take() {
-                self.tracking.each_hook(|hook| hook.destroy(id));
-            }
-            Ok(())
+            self.call_as(AsyncId::NONE, || {
+                for id in self.tracking.destroyed.take() {
+                    self.tracking.each_hook(|hook| hook.destroy(id));
+                }
+                Ok(())
+            })
         };
         if drains { _ = self.in_callback_scope(tell) } else { _ = tell() }
     }

@@ -1,17 +1,41 @@
 //! The workloads on phaseloop, through the public API as a user would call it.
 
+mod node_http;
 mod node_scheduling;
+mod node_sockets;
+mod node_system;
 mod uv_io;
 mod uv_scheduling;
 
-use crate::measure::Round;
+use phaseloop::node::{self, Promise, Result};
 
-/// Through the layer that the row's goal is set for.
+use crate::measure::{Round, Watch, hit};
+
+/// Through `uv` if the row needs nothing more, and through `node` otherwise.
 pub fn run(workload: &'static str) -> Option<Round> {
     uv_scheduling::run(workload).or_else(|| uv_io::run(workload)).or_else(|| run_on_node(workload))
 }
 
-/// Through `node`, also for the rows that `uv` has.
 pub fn run_on_node(workload: &'static str) -> Option<Round> {
-    node_scheduling::run(workload)
+    [node_scheduling::run, node_sockets::run, node_system::run, node_http::run].iter().find_map(|run| run(workload))
+}
+
+fn in_task(row: impl Future<Output = Result<Round>> + 'static) -> Round {
+    let mut task = None;
+    node::run(|| task = Some(node::spawn(row)));
+    task.and_then(|task| task.peek()).expect("the row finished").unwrap()
+}
+
+/// Awaits `operation` `count` times in turn.
+async fn repeated<T: Clone + 'static>(
+    count: usize,
+    stop: fn(Watch, usize) -> Round,
+    operation: impl Fn() -> Promise<T>,
+) -> Result<Round> {
+    let watch = Watch::start();
+    for index in 0..count {
+        operation().await?;
+        hit(index);
+    }
+    Ok(stop(watch, count))
 }

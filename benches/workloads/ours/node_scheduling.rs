@@ -22,7 +22,7 @@ pub fn run(workload: &'static str) -> Option<Round> {
             timed(MILLION, || (0..MILLION).for_each(|index| _ = set_immediate(move || _ = hit(index))))
         }
         "then-chain" => timed(MILLION, then_chain),
-        "await" => timed(MILLION, || _ = spawn(awaits(|| 0))),
+        "await" => timed(MILLION, || _ = spawn(awaits(MILLION, || 0))),
         "await-als" => timed(MILLION, || await_in_contexts(1)),
         "spawn-join-seq" => timed(MILLION, || _ = spawn(spawn_in_turn())),
         "spawn-join-batch" => timed(MILLION, || _ = spawn(spawn_all())),
@@ -31,10 +31,11 @@ pub fn run(workload: &'static str) -> Option<Round> {
         }
 
         "tick-large-closure" => timed(MILLION, large_closures),
+        "await-pair" => timed(MILLION, || (0..2).for_each(|_| _ = spawn(awaits(MILLION / 2, || 0)))),
         "await-als-nested" => timed(MILLION, || await_in_contexts(10)),
         "await-hooks" => timed(MILLION, || {
             hooks::enable(Counting);
-            spawn(awaits(|| 0));
+            spawn(awaits(MILLION, || 0));
         }),
         "promise-all" => timed(FAN, || _ = Promise::all(settled_later()).then(|all| black_box(all).len())),
         "promise-race" => timed(FAN, || _ = Promise::race(settled_later()).then(black_box)),
@@ -48,7 +49,7 @@ pub fn run(workload: &'static str) -> Option<Round> {
 }
 
 /// From the start of the script to the end of the run.
-pub fn timed(operations: usize, script: impl FnOnce()) -> Round {
+fn timed(operations: usize, script: impl FnOnce()) -> Round {
     let mut watch = None;
     node::run(|| {
         watch = Some(Watch::start());
@@ -84,9 +85,9 @@ fn then_chain() {
     (0..MILLION).fold(Promise::resolve(0), |last, index| last.then(move |value| hit(value + index)));
 }
 
-async fn awaits(read_store: impl Fn() -> usize) -> node::Result {
+async fn awaits(count: usize, read_store: impl Fn() -> usize) -> node::Result {
     let resolved = Promise::resolve(1);
-    for _ in 0..MILLION {
+    for _ in 0..count {
         hit(resolved.clone().await? + read_store());
     }
     Ok(())
@@ -97,7 +98,7 @@ fn await_in_contexts(depth: usize) {
     let outermost = AsyncLocalStorage::new();
     outermost.enter_with(7);
     (1..depth).for_each(|store| AsyncLocalStorage::new().enter_with(store));
-    spawn(awaits(move || outermost.get().unwrap()));
+    spawn(awaits(MILLION, move || outermost.get().unwrap()));
 }
 
 async fn spawn_in_turn() -> node::Result {

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::mpsc;
 
-use phaseloop::uv::{Incoming, Loop, RunMode, Tcp};
+use phaseloop::uv::{Incoming, Loop, RunMode, Tcp, fs};
 
 use crate::measure::*;
 
@@ -21,8 +21,8 @@ pub fn run(workload: &str) -> Option<Round> {
         }
         "tcp-bulk" => bulk(lp),
         "tcp-accept" => accept(lp),
-        "pool-work" => finished(lp, || pool_trip(lp, || ())).wall(POOL_TRIPS),
-        "pool-stat" => finished(lp, || pool_trip(lp, || std::fs::metadata(".").unwrap())).wall(POOL_TRIPS),
+        "pool-work" => finished(lp, || work_trip(lp)).wall(POOL_TRIPS),
+        "pool-stat" => finished(lp, || stat_trip(lp)).wall(POOL_TRIPS),
         "pool-batch" => finished(lp, || pool_batch(lp)).wall(POOL_BATCH),
         "pool-wake" => wake_trips(lp),
         _ => return None,
@@ -110,12 +110,13 @@ fn dial(lp: &Loop, address: SocketAddr) {
     client.connect(lp, address, on_connect).unwrap();
 }
 
-fn pool_trip<T: Send + 'static>(lp: &Loop, work: fn() -> T) {
-    lp.queue_work(work, move |lp, result| {
-        if hit(result.is_ok().into()) < POOL_TRIPS {
-            pool_trip(lp, work);
-        }
-    });
+fn work_trip(lp: &Loop) {
+    let word = hits();
+    lp.queue_work(move || word, |lp, word| _ = (hit(word.unwrap()) < POOL_TRIPS).then(|| work_trip(lp)));
+}
+
+fn stat_trip(lp: &Loop) {
+    fs::stat(".").queue(lp, |lp, stat| _ = (hit(stat.unwrap().len() as usize) < POOL_TRIPS).then(|| stat_trip(lp)));
 }
 
 fn pool_batch(lp: &Loop) {

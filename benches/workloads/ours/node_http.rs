@@ -1,0 +1,45 @@
+//! HTTP through `node`: a server for wrk, and our client against our server in one loop.
+
+use phaseloop::node::http::{self, Bytes, HeaderValue, Request, Response, header};
+use phaseloop::node::{self, Promise, Result};
+
+use super::{in_task, repeated};
+use crate::measure::{CHUNK, Round, Watch};
+
+const LARGE_BODY: usize = 16 << 20;
+
+pub fn run(workload: &str) -> Option<Round> {
+    let large = Bytes::from(vec![1; LARGE_BODY]);
+    Some(match workload {
+        "http" => {
+            node::run(|| Ok(println!("{}", http::create_server(hello).listen(([127, 0, 0, 1], 0))?.port())));
+            panic!("the server ended")
+        }
+        "http-client" => in_task(fetches(10_000, async |request, response| hello(request, response))),
+        "http-large-body" => in_task(fetches(10, async move |_, response| response.end(large.clone()))),
+        "http-streamed-body" => in_task(fetches(10, async move |_, response| {
+            for _ in 0..LARGE_BODY / CHUNK {
+                if !response.write(large.slice(..CHUNK))? {
+                    response.ready().await?;
+                }
+            }
+            response.end("")
+        })),
+        _ => return None,
+    })
+}
+
+fn hello(_: Request, response: Response) -> Result {
+    response.set_header(header::CONTENT_TYPE, HeaderValue::from_static("text/plain"))?.end("Hello, World!")
+}
+
+/// One request after another on one connection, each read to its end.
+async fn fetches(count: usize, handler: impl AsyncFn(Request, Response) -> Result + 'static) -> Result<Round> {
+    let server = http::create_async_server(handler);
+    let url = format!("http://{}/", server.listen(([127, 0, 0, 1], 0))?);
+    let read = |response: http::ClientResponse| {
+        Promise::new(|ended| _ = response.on_data(|data| drop(std::hint::black_box(data))).on_end(move || ended.resolve(())))
+    };
+    let round = repeated(count, Watch::cpu, || http::get(&url).and_then(read)).await?;
+    server.close().await.map(|()| round)
+}
