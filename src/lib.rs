@@ -1,4 +1,13 @@
 //! An event loop with libuv's phases and Node's callback order.
+//!
+//! - [`uv`] is the loop and its handles: libuv, in safe Rust.
+//! - [`node`] is Node's layer on top: ticks, promises, timers, context and I/O. Most programs start here.
+//! - `lab` has the tools behind the `phaseloop` command: scenarios, traces, the explorer and the conformance suite.
+//!
+//! | feature | adds |
+//! |---|---|
+//! | `http` | `node::http`, on hyper |
+//! | `cli` (default) | `http`, `lab` and the command |
 
 mod burst;
 mod callback;
@@ -36,3 +45,7 @@ struct TraceFormatPage;
 #[cfg(all(doctest, feature = "cli"))]
 #[doc = include_str!("../docs/conformance.md")]
 struct ConformancePage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

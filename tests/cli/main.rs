@@ -10,6 +10,7 @@ mod explore;
 mod export;
 mod input;
 mod limits;
+mod readme;
 mod run;
 mod trace;
 mod view;

@@ -10,5 +10,7 @@ mod http;
 mod net;
 mod performance;
 mod recorded;
+#[cfg(feature = "http")]
+mod soak;
 mod system;
 mod worker;

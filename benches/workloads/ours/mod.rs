@@ -17,7 +17,10 @@ pub fn run(workload: &'static str) -> Option<Round> {
 }
 
 pub fn run_on_node(workload: &'static str) -> Option<Round> {
-    [node_scheduling::run, node_sockets::run, node_system::run, node_http::run].iter().find_map(|run| run(workload))
+    node_scheduling::run(workload)
+        .or_else(|| node_sockets::run(workload))
+        .or_else(|| node_system::run(workload))
+        .or_else(|| node_http::run(workload))
 }
 
 fn in_task(row: impl Future<Output = Result<Round>> + 'static) -> Round {

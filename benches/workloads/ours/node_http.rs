@@ -12,7 +12,10 @@ pub fn run(workload: &str) -> Option<Round> {
     let large = Bytes::from(vec![1; LARGE_BODY]);
     Some(match workload {
         "http" => {
-            node::run(|| Ok(println!("{}", http::create_server(hello).listen(([127, 0, 0, 1], 0))?.port())));
+            node::run(|| {
+                println!("{}", http::create_server(hello).listen(([127, 0, 0, 1], 0))?.port());
+                Ok(())
+            });
             panic!("the server ended")
         }
         "http-client" => in_task(fetches(10_000, async |request, response| hello(request, response))),
@@ -34,11 +37,16 @@ fn hello(_: Request, response: Response) -> Result {
 }
 
 /// One request after another on one connection, each read to its end.
-async fn fetches(count: usize, handler: impl AsyncFn(Request, Response) -> Result + 'static) -> Result<Round> {
+async fn fetches(
+    count: usize,
+    handler: impl AsyncFn(Request, Response) -> Result + 'static,
+) -> Result<Round> {
     let server = http::create_async_server(handler);
     let url = format!("http://{}/", server.listen(([127, 0, 0, 1], 0))?);
     let read = |response: http::ClientResponse| {
-        Promise::new(|ended| _ = response.on_data(|data| drop(std::hint::black_box(data))).on_end(move || ended.resolve(())))
+        Promise::new(|ended| {
+            _ = response.on_data(|data| drop(std::hint::black_box(data))).on_end(move || ended.resolve(()))
+        })
     };
     let round = repeated(count, Watch::cpu, || http::get(&url).and_then(read)).await?;
     server.close().await.map(|()| round)

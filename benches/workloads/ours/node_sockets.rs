@@ -68,7 +68,8 @@ async fn bulk() -> Result<Round> {
 
 async fn accept() -> Result<Round> {
     fn dial(address: Address, finish: Resolver<()>) {
-        let client = net::connect_with(address.clone(), SocketOptions { allow_half_open: true, ..Default::default() });
+        let client =
+            net::connect_with(address.clone(), SocketOptions { allow_half_open: true, ..Default::default() });
         client.on_end(move |client| {
             client.reset_and_destroy();
             if hit(0) < ACCEPTS { dial(address, finish) } else { finish.resolve(()) }
@@ -88,9 +89,13 @@ async fn datagrams() -> Result<Round> {
     Promise::all([&client, &server].map(|socket| socket.bind(("127.0.0.1", 0)))).await?;
     Promise::all([client.connect(server.address()?), server.connect(client.address()?)]).await?;
     let ((finished, finish), watch) = (Promise::with_resolvers(), Watch::start());
-    server.on_message(|server, message| server.send_cb(message.data, |_| {}));
+    server.on_message(|server, message| server.send_cb(&message.data, |_| {}));
     client.on_message(move |client, message| {
-        if hit(0) < ROUND_TRIPS { client.send_cb(message.data, |_| {}) } else { finish.resolve(watch.cpu(ROUND_TRIPS)) }
+        if hit(0) < ROUND_TRIPS {
+            client.send_cb(&message.data, |_| {})
+        } else {
+            finish.resolve(watch.cpu(ROUND_TRIPS))
+        }
     });
     client.send([0; MESSAGE]);
     finished.finally(move || _ = (client.close(), server.close())).await

@@ -35,7 +35,7 @@ pub fn run(workload: &str) -> Option<Round> {
 
 /// A worker echoes `count` messages, with `at_once` of them under way.
 async fn messages(count: usize, at_once: usize) -> Result<Round> {
-    let worker = Worker::new(|parent| {
+    let worker = Worker::new(move |parent| {
         parent.on_message(move |parent, number: usize| {
             parent.post_message(number);
             if number + 1 == count {

@@ -116,7 +116,8 @@ fn work_trip(lp: &Loop) {
 }
 
 fn stat_trip(lp: &Loop) {
-    fs::stat(".").queue(lp, |lp, stat| _ = (hit(stat.unwrap().len() as usize) < POOL_TRIPS).then(|| stat_trip(lp)));
+    fs::stat(".")
+        .queue(lp, |lp, stat| _ = (hit(stat.unwrap().len() as usize) < POOL_TRIPS).then(|| stat_trip(lp)));
 }
 
 fn pool_batch(lp: &Loop) {

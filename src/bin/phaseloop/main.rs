@@ -1,5 +1,6 @@
 //! The `phaseloop` command.
 
+mod completions;
 mod conform;
 mod explore;
 mod export;
@@ -22,7 +23,14 @@ use phaseloop::lab::scenario::Limits;
 
 /// Runs callbacks in Node's order on a real event loop, and shows why each ran when it did.
 #[derive(Parser)]
-#[command(version)]
+#[command(
+    version,
+    after_help = "Examples:
+  phaseloop view                     a course of lessons
+  phaseloop view puzzle.js           step through a puzzle
+  phaseloop explore puzzle.js        every output that it can give
+  phaseloop conform --runtime node   test a runtime's order"
+)]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -41,6 +49,7 @@ enum Command {
     Conform(conform::Conform),
     Generate(generate::Generate),
     Import(import::Import),
+    Completions(completions::Completions),
 }
 
 impl Command {
@@ -55,6 +64,7 @@ impl Command {
             Self::Conform(command) => command.execute(limits),
             Self::Generate(command) => command.execute(),
             Self::Import(command) => command.execute(limits),
+            Self::Completions(command) => command.execute(),
         }
     }
 }

@@ -17,7 +17,11 @@ pub fn run(workload: &str) -> Option<Round> {
         "loop-1fd" => {
             let (silent, _peer) = socket_pair();
             idles(TURNS, |lp| {
-                lp.insert_source(Generic::new(silent, Interest::READ, Mode::Level), |_, _, ()| unreachable!()).unwrap();
+                lp.insert_source(
+                    Generic::new(silent, Interest::READ, Mode::Level),
+                    |_, _, ()| unreachable!(),
+                )
+                .unwrap();
                 chain(lp);
             })
         }
@@ -47,7 +51,8 @@ fn echo(connections: usize) -> Round {
     let ends: Vec<_> = (0..connections).flat_map(|_| <[_; 2]>::from(socket_pair())).collect();
     let mut lp = EventLoop::<Vec<u8>>::try_new().unwrap();
     for (index, end) in ends.iter().enumerate() {
-        let (source, mut trips_left) = (Generic::new(end, Interest::READ, Mode::Edge), ROUND_TRIPS / connections);
+        let (source, mut trips_left) =
+            (Generic::new(end, Interest::READ, Mode::Edge), ROUND_TRIPS / connections);
         let inserted = lp.handle().insert_source(source, move |_, end, buffer| {
             let mut end = **end;
             assert_eq!(end.read(buffer)?, MESSAGE);

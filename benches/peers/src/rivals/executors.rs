@@ -32,10 +32,14 @@ pub fn local_pool(workload: &'static str) -> Round {
     let spawner = &*Box::leak(Box::new(pool.spawner()));
     match workload {
         "tick-chain" => chain(spawner),
-        "tick-batch" => (0..MILLION).for_each(|index| spawner.spawn_local(async move { _ = hit(index) }).unwrap()),
+        "tick-batch" => {
+            (0..MILLION).for_each(|index| spawner.spawn_local(async move { _ = hit(index) }).unwrap())
+        }
         _ => {
             let row = async move {
-                task_row!(workload, |future| spawner.spawn_local_with_handle(future).unwrap(), |result| result)
+                task_row!(workload, |future| spawner.spawn_local_with_handle(future).unwrap(), |result| {
+                    result
+                })
             };
             spawner.spawn_local(row).unwrap();
         }

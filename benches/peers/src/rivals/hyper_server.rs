@@ -19,7 +19,8 @@ pub fn serve() -> ! {
         println!("{}", listener.local_addr().unwrap().port());
         while let Ok((socket, _)) = listener.accept().await {
             socket.set_nodelay(true).unwrap();
-            let connection = http1::Builder::new().writev(false).serve_connection(TokioIo::new(socket), hello);
+            let connection =
+                http1::Builder::new().writev(false).serve_connection(TokioIo::new(socket), hello);
             tokio::task::spawn_local(connection);
         }
     });
