@@ -23,7 +23,7 @@ pub fn run(workload: &str) -> Option<Round> {
         "http-streamed-body" => in_task(fetches(10, async move |_, response| {
             for _ in 0..LARGE_BODY / CHUNK {
                 if !response.write(large.slice(..CHUNK))? {
-                    response.ready().await?;
+                    response.drained().await?;
                 }
             }
             response.end("")
