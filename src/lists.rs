@@ -11,7 +11,7 @@ use slab::Slab;
 type Place = i32;
 
 /// Names a list until it is removed: the place of its head.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct ListId(Place);
 
 impl ListId {
@@ -22,20 +22,23 @@ impl ListId {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Link {
+#[derive(Clone, Copy, Default)]
+struct Link<Tag> {
     previous: Place,
     next: Place,
     list: ListId,
+    tag: Tag,
 }
 
-const UNLINKED: Link = Link { previous: 0, next: 0, list: ListId::NONE };
 const RECENT: usize = 256;
 
 /// Each list is a ring through its head, and carries a `Label` for its owner.
-pub(crate) struct Lists<Label> {
+///
+/// Each key carries a `Tag`: the little that a stop or a restart needs to know. Beside the link, it spares
+/// those a second cache miss.
+pub(crate) struct Lists<Label, Tag> {
     /// Heads and keys in one array, so that following a link takes no branch.
-    links: Vec<Link>,
+    links: Vec<Link<Tag>>,
     /// Where place 0 is in `links`.
     origin: usize,
     labels: Slab<(u64, Label)>,
@@ -44,7 +47,7 @@ pub(crate) struct Lists<Label> {
     recent: [(u64, ListId); RECENT],
 }
 
-impl<Label> Lists<Label> {
+impl<Label, Tag: Copy + Default> Lists<Label, Tag> {
     pub(crate) const fn new() -> Self {
         let recent = [(0, ListId::NONE); RECENT];
         Lists { links: Vec::new(), origin: 0, labels: Slab::new(), filed: BTreeMap::new(), recent }
@@ -72,10 +75,10 @@ impl<Label> Lists<Label> {
         if list.key() >= self.origin {
             // Growing at the front moves all the keys' links, so it grows in proportion to them too.
             let more = self.origin.max(self.links.len() / 16).max(RECENT);
-            self.links.splice(..0, std::iter::repeat_n(UNLINKED, more));
+            self.links.splice(..0, std::iter::repeat_n(Link::default(), more));
             self.origin += more;
         }
-        *self.rings().at(list.0) = Link { previous: list.0, next: list.0, list };
+        *self.rings().at(list.0) = Link { previous: list.0, next: list.0, list, tag: Tag::default() };
         self.filed.insert(number, list);
         self.recent[number as usize % RECENT] = (number, list);
         list
@@ -140,25 +143,47 @@ impl<Label> Lists<Label> {
         self.links.get(self.origin + key).map(|link| link.list).filter(|&list| list != ListId::NONE)
     }
 
-    /// Puts `key` at the end of the list, wherever it was before.
+    /// Gives a new key its tag. It comes before any other use of the key.
     #[inline(always)]
-    pub(crate) fn move_to_back(&mut self, list: ListId, key: usize) {
+    pub(crate) fn add_key(&mut self, key: usize, tag: Tag) {
         if self.origin + key >= self.links.len() {
             self.make_room(key);
         }
+        *self.tag_mut(key) = tag;
+    }
+
+    /// The tag of a key that is in use.
+    #[inline(always)]
+    pub(crate) fn tag(&self, key: usize) -> Tag {
+        self.links[self.origin + key].tag
+    }
+
+    #[inline(always)]
+    pub(crate) fn tag_mut(&mut self, key: usize) -> &mut Tag {
+        &mut self.links[self.origin + key].tag
+    }
+
+    /// The tag of a key that may be stale.
+    #[inline(always)]
+    pub(crate) fn find_tag(&mut self, key: usize) -> Option<&mut Tag> {
+        self.links.get_mut(self.origin + key).map(|link| &mut link.tag)
+    }
+
+    /// Puts `key` at the end of the list, wherever it was before.
+    #[inline(always)]
+    pub(crate) fn move_to_back(&mut self, list: ListId, key: usize) {
         let mut rings = self.rings();
         rings.unlink(key as Place);
         let last = std::mem::replace(&mut rings.at(list.0).previous, key as Place);
         rings.at(last).next = key as Place;
-        *rings.at(key as Place) = Link { previous: last, next: list.0, list };
+        let link = rings.at(key as Place);
+        (link.previous, link.next, link.list) = (last, list.0, list);
     }
 
     /// Takes `key` out of its list, if it is in one.
     #[inline(always)]
     pub(crate) fn remove(&mut self, key: usize) {
-        if self.origin + key < self.links.len() {
-            self.rings().unlink(key as Place);
-        }
+        self.rings().unlink(key as Place);
     }
 
     /// Returns the memory of a past burst. No key of `keys` or above is in a list.
@@ -173,11 +198,11 @@ impl<Label> Lists<Label> {
 
     #[cold]
     fn make_room(&mut self, key: usize) {
-        self.links.resize(self.origin + place_of(key + RECENT) as usize, UNLINKED);
+        self.links.resize(self.origin + place_of(key + RECENT) as usize, Link::default());
     }
 
     #[inline(always)]
-    fn rings(&mut self) -> Rings<'_> {
+    fn rings(&mut self) -> Rings<'_, Tag> {
         Rings { links: &mut self.links, origin: self.origin }
     }
 }
@@ -187,14 +212,14 @@ fn place_of(key: usize) -> Place {
 }
 
 /// The links as a slice, which stays in registers while several of them are changed.
-struct Rings<'a> {
-    links: &'a mut [Link],
+struct Rings<'a, Tag> {
+    links: &'a mut [Link<Tag>],
     origin: usize,
 }
 
-impl Rings<'_> {
+impl<Tag> Rings<'_, Tag> {
     #[inline(always)]
-    fn at(&mut self, place: Place) -> &mut Link {
+    fn at(&mut self, place: Place) -> &mut Link<Tag> {
         &mut self.links[self.origin.wrapping_add_signed(place as isize)]
     }
 

@@ -126,7 +126,7 @@ impl Handle {
     #[inline]
     pub(super) fn in_table(key: usize, header: Header) -> Handle {
         assert!(key < TIMER as usize, "more than 2^31 handles");
-        Handle { slot: key as u32, stamp: header.stamp() }
+        Handle { slot: key as u32, stamp: NonZeroU32::MIN | header.stamp }
     }
 
     #[inline]
@@ -148,7 +148,7 @@ impl Handle {
     /// Whether `header` is this handle's, and not that of a later one in its slot.
     #[inline]
     pub(super) fn owns(self, header: Header) -> bool {
-        self.stamp == header.stamp()
+        self.stamp.get() == header.stamp
     }
 
     /// The id as a poll token, so that a stale event is as harmless as a stale id.
@@ -198,35 +198,35 @@ pub(super) enum Flag {
     HasCallback = 128,
 }
 
-/// A handle's place in the order of creation, above a byte of flags. One word, to keep timers small.
-#[derive(Clone, Copy)]
-pub(super) struct Header(u64);
+/// A handle's place in the order of creation, and its flags. The default one belongs to no handle.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Header {
+    /// The low 31 bits of its serial number, above a 1.
+    stamp: u32,
+    era: u16,
+    flags: u8,
+}
 
 impl Header {
     #[inline]
     pub(super) fn new(serial: u64) -> Header {
-        Header(serial << 8 | Flag::Referenced as u64)
+        Header { stamp: (serial as u32) << 1 | 1, era: (serial >> 31) as u16, flags: Flag::Referenced as u8 }
     }
 
     #[inline]
     pub(super) fn serial(self) -> u64 {
-        self.0 >> 8
-    }
-
-    #[inline]
-    fn stamp(self) -> NonZeroU32 {
-        NonZeroU32::MIN | (self.serial() as u32) << 1
+        u64::from(self.era) << 31 | u64::from(self.stamp >> 1)
     }
 
     #[inline]
     pub(super) fn has(self, flag: Flag) -> bool {
-        self.0 & flag as u64 != 0
+        self.flags & flag as u8 != 0
     }
 
     #[inline]
     fn keeps_alive(self) -> bool {
-        const BOTH: u64 = Flag::Active as u64 | Flag::Referenced as u64;
-        self.0 & BOTH == BOTH
+        const BOTH: u8 = Flag::Active as u8 | Flag::Referenced as u8;
+        self.flags & BOTH == BOTH
     }
 
     /// Sets a flag, and keeps `keeping_alive` equal to the number of active, referenced handles.
@@ -236,7 +236,7 @@ impl Header {
             return;
         }
         let before = self.keeps_alive();
-        self.0 ^= flag as u64;
+        self.flags ^= flag as u8;
         if self.keeps_alive() != before {
             keeping_alive.update(|count| if on { count + 1 } else { count - 1 });
         }

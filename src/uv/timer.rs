@@ -3,7 +3,7 @@
 //! Timers with the same deadline share a first-in, first-out list. Taking the lists by deadline gives
 //! libuv's order: by deadline, then by start.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 use std::{io, mem};
 
@@ -33,23 +33,29 @@ use crate::lists::{ListId, Lists};
 pub struct Timer(Handle);
 extends!(Timer => Handle);
 
-pub(super) struct Slot {
+/// All of a timer but its callback.
+#[derive(Clone, Copy, Default)]
+struct Slot {
     header: Header,
-    repeat_ms: u64,
-    callback: Callback,
+    /// Zero for none, or `LONG_REPEAT`.
+    repeat_ms: u32,
 }
 
-type Callback = MutCallback<Loop>;
+/// Stands for a repeat of 49 days or more, which is kept aside so that every timer can be small.
+const LONG_REPEAT: u32 = u32::MAX;
 
-/// Fills a slot before the first start, and while its callback runs. An `Option` would cost the slab a word.
+pub(super) type Callback = MutCallback<Loop>;
+
+/// Stands in before the first start, and while its callback runs. An `Option` would cost the slab a word.
 #[inline]
 fn placeholder() -> Callback {
     Callback::new(|_| {})
 }
 
 pub(super) struct Timers {
-    slots: Slab<Slot>,
-    by_deadline: Lists<()>,
+    callbacks: Slab<Callback>,
+    by_deadline: Lists<(), Slot>,
+    long_repeats_ms: BTreeMap<usize, u64>,
     /// The lists that this timers phase has collected.
     due: VecDeque<ListId>,
     firing: Option<Handle>,
@@ -63,8 +69,9 @@ impl Loop {
     #[inline]
     pub fn timer(&self) -> Timer {
         let header = self.table.new_header();
-        let key =
-            self.timers.borrow_mut().slots.insert(Slot { header, repeat_ms: 0, callback: placeholder() });
+        let mut timers = self.timers.borrow_mut();
+        let key = timers.callbacks.insert(placeholder());
+        timers.by_deadline.add_key(key, Slot { header, repeat_ms: 0 });
         Timer(Handle::of_timer(key, header))
     }
 }
@@ -88,9 +95,9 @@ impl Timer {
         let mut timers = lp.timers.borrow_mut();
         let slot = timers.open_slot(self.0)?;
         slot.header.set(Flag::Active, true, &lp.table.keeping_alive);
-        slot.repeat_ms = repeat.map_or(0, whole_ms);
         slot.header.set(Flag::HasCallback, true, &lp.table.keeping_alive);
-        let replaced = mem::replace(&mut slot.callback, callback);
+        timers.set_repeat(self.key(), repeat);
+        let replaced = mem::replace(&mut timers.callbacks[self.key()], callback);
         timers.schedule(self.key(), lp.now_ms().saturating_add(whole_ms(timeout)));
         // What the old callback captured may call the loop as it drops.
         drop(timers);
@@ -111,16 +118,14 @@ impl Timer {
     #[inline]
     pub fn again(self, lp: &Loop) -> io::Result<()> {
         let mut timers = lp.timers.borrow_mut();
-        // Asked first, so that its cache miss overlaps the slot's.
-        let is_waiting = timers.by_deadline.list_of(self.key()).is_some();
         let firing = timers.firing;
         let slot = timers.open_slot(self.0)?;
-        if !is_waiting && !slot.header.has(Flag::HasCallback) && firing != Some(self.0) {
+        if !slot.header.has(Flag::HasCallback) && firing != Some(self.0) {
             return Err(os_error(libc::EINVAL));
         }
         if slot.repeat_ms > 0 {
             slot.header.set(Flag::Active, true, &lp.table.keeping_alive);
-            let deadline = lp.now_ms().saturating_add(slot.repeat_ms);
+            let deadline = lp.now_ms().saturating_add(timers.repeat_ms(self.key()));
             timers.schedule(self.key(), deadline);
         }
         Ok(())
@@ -128,18 +133,16 @@ impl Timer {
 
     /// The time between firings.
     pub fn repeat(self, lp: &Loop) -> Option<Duration> {
-        lp.timers
-            .borrow_mut()
-            .slot(self.0)
-            .map(|slot| slot.repeat_ms)
-            .filter(|&ms| ms > 0)
-            .map(Duration::from_millis)
+        let mut timers = lp.timers.borrow_mut();
+        timers.slot(self.0).filter(|slot| slot.repeat_ms > 0)?;
+        Some(Duration::from_millis(timers.repeat_ms(self.key())))
     }
 
     /// Changes the repeat. The next firing is already scheduled, so this applies to the one after.
     pub fn set_repeat(self, lp: &Loop, repeat: Option<Duration>) {
-        if let Some(slot) = lp.timers.borrow_mut().slot(self.0) {
-            slot.repeat_ms = repeat.map_or(0, whole_ms);
+        let mut timers = lp.timers.borrow_mut();
+        if timers.slot(self.0).is_some() {
+            timers.set_repeat(self.key(), repeat);
         }
     }
 
@@ -184,13 +187,15 @@ impl Loop {
     fn next_due_timer(&self) -> Option<Firing<'_>> {
         let timers = &mut *self.timers.borrow_mut();
         let key = timers.pop_due()?;
-        let slot = &mut timers.slots[key];
-        let (handle, callback) =
-            (Handle::of_timer(key, slot.header), mem::replace(&mut slot.callback, placeholder()));
+        let callback = mem::replace(&mut timers.callbacks[key], placeholder());
+        let slot = timers.by_deadline.tag_mut(key);
+        let handle = Handle::of_timer(key, slot.header);
         slot.header.set(Flag::HasCallback, false, &self.table.keeping_alive);
-        match slot.repeat_ms {
-            0 => slot.header.set(Flag::Active, false, &self.table.keeping_alive),
-            repeat_ms => timers.schedule(key, self.now_ms().saturating_add(repeat_ms)),
+        if slot.repeat_ms == 0 {
+            slot.header.set(Flag::Active, false, &self.table.keeping_alive);
+        } else {
+            let deadline = self.now_ms().saturating_add(timers.repeat_ms(key));
+            timers.schedule(key, deadline);
         }
         timers.firing = Some(handle);
         Some(Firing { lp: self, handle, callback })
@@ -210,10 +215,10 @@ impl Drop for Firing<'_> {
         let mut timers = self.lp.timers.borrow_mut();
         timers.firing = None;
         // A slot is freed only in the close phase, so it is still this timer's.
-        let slot = &mut timers.slots[self.handle.key()];
+        let slot = timers.by_deadline.tag_mut(self.handle.key());
         if !slot.header.has(Flag::HasCallback) {
             slot.header.set(Flag::HasCallback, true, &self.lp.table.keeping_alive);
-            mem::swap(&mut slot.callback, &mut self.callback);
+            mem::swap(&mut timers.callbacks[self.handle.key()], &mut self.callback);
         }
     }
 }
@@ -223,7 +228,8 @@ impl Timers {
 
     pub(super) fn new() -> Timers {
         Timers {
-            slots: Slab::new(),
+            callbacks: Slab::new(),
+            long_repeats_ms: BTreeMap::new(),
             by_deadline: Lists::new(),
             due: VecDeque::new(),
             firing: None,
@@ -234,7 +240,7 @@ impl Timers {
 
     #[inline]
     fn slot(&mut self, handle: Handle) -> Option<&mut Slot> {
-        self.slots.get_mut(handle.key()).filter(|slot| handle.owns(slot.header))
+        self.by_deadline.find_tag(handle.key()).filter(|slot| handle.owns(slot.header))
     }
 
     #[inline]
@@ -248,11 +254,34 @@ impl Timers {
     }
 
     pub(super) fn handles(&self) -> impl Iterator<Item = (Handle, Header)> {
-        self.slots.iter().map(|(key, slot)| (Handle::of_timer(key, slot.header), slot.header))
+        self.callbacks.iter().map(|(key, _)| {
+            let header = self.by_deadline.tag(key).header;
+            (Handle::of_timer(key, header), header)
+        })
     }
 
-    pub(super) fn remove(&mut self, handle: Handle) -> Slot {
-        self.slots.remove(handle.key())
+    pub(super) fn remove(&mut self, handle: Handle) -> Callback {
+        *self.by_deadline.tag_mut(handle.key()) = Slot::default();
+        self.long_repeats_ms.remove(&handle.key());
+        self.callbacks.remove(handle.key())
+    }
+
+    #[inline(always)]
+    fn repeat_ms(&self, key: usize) -> u64 {
+        match self.by_deadline.tag(key).repeat_ms {
+            LONG_REPEAT => self.long_repeats_ms[&key],
+            short => short.into(),
+        }
+    }
+
+    #[inline(always)]
+    fn set_repeat(&mut self, key: usize, repeat: Option<Duration>) {
+        let repeat_ms = repeat.map_or(0, whole_ms);
+        let short = repeat_ms.try_into().unwrap_or(LONG_REPEAT);
+        self.by_deadline.tag_mut(key).repeat_ms = short;
+        if short == LONG_REPEAT {
+            self.long_repeats_ms.insert(key, repeat_ms);
+        }
     }
 
     #[inline(always)]
@@ -309,9 +338,9 @@ impl Timers {
     }
 
     pub(super) fn shrink(&mut self) {
-        if self.shrinker.shrink(&mut self.slots) {
+        if self.shrinker.shrink(&mut self.callbacks) {
             self.by_deadline.discard_empty();
-            self.by_deadline.shrink_to(self.slots.capacity());
+            self.by_deadline.shrink_to(self.callbacks.capacity());
             self.due.shrink_to_fit();
         }
     }

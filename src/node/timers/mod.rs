@@ -202,7 +202,12 @@ impl Timeout {
 
 impl State {
     fn refresh_timer(&self, timeout: Timeout, caller: Caller) {
-        let Some(is_live) = self.timers.borrow_mut().dequeue(timeout) else { return };
+        if self.is_plain() && self.on_loop(|lp| self.timers.borrow_mut().requeue(lp, timeout)) == Some(true) {
+            return;
+        }
+        let Some(is_live) = self.timers.borrow_mut().entry(timeout).map(|entry| entry.is_live) else {
+            return;
+        };
         if !is_live {
             let mut scope = self.new_scope(TIMEOUT, caller);
             if let Some(entry) = self.timers.borrow_mut().entry(timeout) {
@@ -215,12 +220,13 @@ impl State {
     /// Without a given start, it reads the clock.
     #[inline]
     fn restart_timer(&self, timeout: Timeout, start_ms: Option<u64>) {
-        self.on_loop(|lp| {
+        let start_ms = self.on_loop(|lp| {
             let start_ms = start_ms.unwrap_or_else(|| firing::read_clock(lp));
             self.timers.borrow_mut().enqueue(lp, timeout, start_ms);
+            start_ms
         });
-        if !self.is_plain() {
-            let started = self.timers.borrow_mut().entry(timeout).map(|entry| entry.started_event());
+        if let Some(start_ms) = start_ms.filter(|_| !self.is_plain()) {
+            let started = self.timers.borrow_mut().entry(timeout).map(|entry| entry.started_event(start_ms));
             started.into_iter().for_each(|event| self.emit(|| event));
         }
     }

@@ -40,7 +40,6 @@ pub(super) enum Lifetime {
 pub(super) struct Entry {
     pub(super) callback: Callback,
     pub(super) scope: Scope,
-    start_ms: u64,
     delay_ms: u32,
     serial: u32,
     pub(super) lifetime: Lifetime,
@@ -52,32 +51,28 @@ pub(super) struct Entry {
 impl Entry {
     #[inline]
     pub(super) fn new(callback: Callback, scope: Scope, delay_ms: u32, lifetime: Lifetime) -> Entry {
-        Entry {
-            callback,
-            scope,
-            start_ms: 0,
-            delay_ms,
-            serial: 0,
-            lifetime,
-            is_referenced: true,
-            is_live: false,
-        }
-    }
-
-    fn due_ms(&self) -> u64 {
-        self.start_ms.saturating_add(self.delay_ms.into())
+        Entry { callback, scope, delay_ms, serial: 0, lifetime, is_referenced: true, is_live: false }
     }
 
     pub(super) fn id(&self) -> AsyncId {
         self.scope.resource().unwrap_or_default().id
     }
 
-    pub(super) fn started_event(&self) -> Event<'static> {
-        let (delay, due) =
-            (Duration::from_millis(self.delay_ms.into()), Duration::from_millis(self.due_ms()));
+    pub(super) fn started_event(&self, start_ms: u64) -> Event<'static> {
+        let (delay, due) = (
+            Duration::from_millis(self.delay_ms.into()),
+            Duration::from_millis(start_ms.saturating_add(self.delay_ms.into())),
+        );
         let (repeats, referenced) = (self.lifetime == Lifetime::Interval, self.is_referenced);
         Event::TimerStarted { id: self.id(), delay, due, repeats, referenced }
     }
+}
+
+/// All that a refresh needs of a waiting timer.
+#[derive(Clone, Copy, Default)]
+struct Start {
+    serial: u32,
+    at_ms: u64,
 }
 
 /// A list's place among the lists. The number breaks ties, in favour of the one queued first.
@@ -89,7 +84,7 @@ pub(super) struct Place {
 
 pub(in crate::node) struct Timers {
     entries: Slab<Entry>,
-    by_delay: Lists<Place>,
+    by_delay: Lists<Place, Start>,
     /// The delay of each list.
     by_expiry: BTreeMap<Place, u64>,
     last_serial: u32,
@@ -136,6 +131,7 @@ impl Timers {
     pub(super) fn add(&mut self, entry: Entry) -> Timeout {
         self.last_serial = self.last_serial.wrapping_add(1);
         let key = self.entries.insert(Entry { serial: self.last_serial, ..entry });
+        self.by_delay.add_key(key, Start { serial: self.last_serial, at_ms: 0 });
         Timeout { key: key as u32, serial: self.last_serial, not_send: PhantomData }
     }
 
@@ -144,27 +140,32 @@ impl Timers {
         self.entries.get_mut(timeout.key as usize).filter(|entry| entry.serial == timeout.serial)
     }
 
-    /// Takes the timer out of its list, and returns whether it is live.
-    ///
-    /// A refresh does this before it reads the clock, which waits for all earlier cache misses.
+    /// Restarts a timer that is waiting in its list. Returns false for any other.
     #[inline]
-    pub(super) fn dequeue(&mut self, timeout: Timeout) -> Option<bool> {
-        let is_live = self.entry(timeout)?.is_live;
-        self.by_delay.remove(timeout.key as usize);
-        Some(is_live)
+    pub(super) fn requeue(&mut self, lp: &uv::Loop, timeout: Timeout) -> bool {
+        let key = timeout.key as usize;
+        let list = self.by_delay.list_of(key).filter(|_| self.by_delay.tag(key).serial == timeout.serial);
+        let Some(list) = list else { return false };
+        self.by_delay.move_to_back(list, key);
+        self.by_delay.tag_mut(key).at_ms = firing::read_clock(lp);
+        true
+    }
+
+    fn due_ms(&self, key: usize, delay_ms: u64) -> u64 {
+        self.by_delay.tag(key).at_ms.saturating_add(delay_ms)
     }
 
     /// Moves the timer to the end of its list.
     #[inline]
     pub(super) fn enqueue(&mut self, lp: &uv::Loop, timeout: Timeout, start_ms: u64) {
         let Some(entry) = self.entry(timeout) else { return };
-        entry.start_ms = start_ms;
-        let (delay_ms, due_ms) = (entry.delay_ms.into(), entry.due_ms());
+        let (delay_ms, due_ms) = (entry.delay_ms.into(), start_ms.saturating_add(entry.delay_ms.into()));
         if !std::mem::replace(&mut entry.is_live, true) && entry.is_referenced {
             self.count_reference(lp, true);
         }
         let list = self.by_delay.find(delay_ms).unwrap_or_else(|| self.new_list(lp, delay_ms, due_ms));
         self.by_delay.move_to_back(list, timeout.key as usize);
+        self.by_delay.tag_mut(timeout.key as usize).at_ms = start_ms;
     }
 
     #[inline(never)]
@@ -271,12 +272,13 @@ impl Timers {
     }
 
     pub(super) fn lists(&mut self) -> Vec<TimerList> {
-        let describe = |(place, &delay_ms): (&Place, &u64)| {
+        let by_expiry: Vec<_> = self.by_expiry.iter().map(|(&place, &delay_ms)| (place, delay_ms)).collect();
+        let describe = |(place, delay_ms): (Place, u64)| {
             let keys = self.by_delay.find(delay_ms).into_iter().flat_map(|list| self.by_delay.keys(list));
-            let timers = keys.map(|key| (self.entries[key].id(), self.entries[key].due_ms())).collect();
+            let timers = keys.map(|key| (self.entries[key].id(), self.due_ms(key, delay_ms))).collect();
             TimerList { delay_ms, expiry_ms: place.expiry_ms, timers }
         };
-        self.by_expiry.iter().map(describe).collect()
+        by_expiry.into_iter().map(describe).collect()
     }
 
     /// The place and the delay of the list that expires first.
@@ -293,7 +295,7 @@ impl Timers {
             self.remove_list(list);
             return None;
         };
-        let (due_ms, serial) = (self.entries[key].due_ms(), self.entries[key].serial);
+        let (due_ms, serial) = (self.due_ms(key, delay_ms), self.by_delay.tag(key).serial);
         if due_ms > now_ms {
             self.by_expiry.remove(&place);
             *self.by_delay.label(list) = self.new_place(delay_ms, due_ms);
