@@ -156,7 +156,7 @@ impl Timer {
 }
 
 impl Loop {
-    #[inline]
+    #[inline(always)]
     pub(super) fn stop_timer(&self, handle: Handle) {
         let mut timers = self.timers.borrow_mut();
         if let Some(slot) = timers.slot(handle) {

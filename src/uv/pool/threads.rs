@@ -37,6 +37,8 @@ pub(super) struct Finished {
 }
 
 /// Where one loop's jobs come back.
+// Aligned, so that workers taking the lock do not share a cache line with the loop counting references.
+#[repr(align(128))]
 pub(super) struct Inbox {
     finished: Mutex<VecDeque<Finished>>,
     bell: Arc<Bell>,
