@@ -8,7 +8,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use super::descriptor::{Descriptor, would_block};
 use super::request::{Request, Status, errno};
 use super::{State, Stream};
-use crate::uv::sys::LARGEST_WRITE;
+use crate::uv::sys::{LARGEST_WRITE, total_len};
 use crate::uv::{Loop, os_error};
 
 /// So that a long queue cannot hold the poll phase.
@@ -104,11 +104,6 @@ fn copy_rest(buffers: &[IoSlice<'_>], mut skip: usize) -> Vec<u8> {
         skip = skip.saturating_sub(buffer.len());
     }
     rest
-}
-
-#[inline]
-fn total_len(buffers: &[IoSlice<'_>]) -> usize {
-    buffers.iter().fold(0, |total, buffer| total.saturating_add(buffer.len()))
 }
 
 impl Stream {

@@ -10,7 +10,7 @@ pub(super) mod spawn;
 pub(super) mod stream;
 pub(super) mod terminal;
 
-use std::io;
+use std::io::{self, IoSlice};
 use std::net::SocketAddr;
 
 use socket2::{SockAddr, SockAddrStorage};
@@ -19,6 +19,11 @@ use socket2::{SockAddr, SockAddrStorage};
 pub(super) const IOV_MAX: usize = 1024;
 /// The most that Linux writes in one call.
 pub(super) const LARGEST_WRITE: usize = 0x7fff_f000;
+
+#[inline]
+pub(super) fn total_len(buffers: &[IoSlice<'_>]) -> usize {
+    buffers.iter().fold(0, |total, buffer| total.saturating_add(buffer.len()))
+}
 
 /// The result of a call that gives -1 and sets `errno` when it fails.
 #[inline]

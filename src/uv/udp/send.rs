@@ -11,8 +11,7 @@ use socket2::SockAddr;
 use super::{BATCH, State, Udp};
 use crate::burst::is_oversized;
 use crate::uv::poller::Ready;
-use crate::uv::sys::LARGEST_WRITE;
-use crate::uv::sys::datagram;
+use crate::uv::sys::{LARGEST_WRITE, datagram, total_len};
 use crate::uv::{IpFamily, Loop, os_error};
 
 /// Where a datagram goes. A [`SocketAddr`] converts to it, and so does `None`, for the peer.
@@ -185,10 +184,6 @@ impl Udp {
     pub fn send_queue_size(self, lp: &Loop) -> usize {
         lp.driver::<State>(self.0).map_or(0, |state| state.sends.bytes.get())
     }
-}
-
-fn total_len(parts: &[IoSlice]) -> usize {
-    parts.iter().map(|part| part.len()).sum()
 }
 
 impl State {
