@@ -1,4 +1,4 @@
-//! The runtime's sockets, servers, children and file streams.
+//! All that has listeners in a runtime: sockets, servers, children, file streams, ports and so on.
 //!
 //! Their listeners often hold them, so something must drop the listeners when the run ends.
 

@@ -4,11 +4,12 @@ use std::cell::Cell;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::path::Path;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 use std::{fmt, io};
 
 use super::FsChange;
+use crate::node::membership::{HoldsCallbacks, Membership};
 use crate::node::{
     AbortListener, AbortSignal, AsyncResource, Emitter, ListenerId, Outcome, Result, SystemError, next_tick,
     try_with_loop, with_loop,
@@ -24,6 +25,13 @@ struct Shared {
     resource: AsyncResource,
     abort_listeners: Cell<Vec<AbortListener>>,
     close: Emitter,
+    _membership: Membership,
+}
+
+impl HoldsCallbacks for Shared {
+    fn drop_callbacks(&self) {
+        self.close.clear();
+    }
 }
 
 /// Calls `listener` with each change to a file, or to the entries of a directory, and the name concerned.
@@ -78,7 +86,13 @@ pub fn watch_file<O: Outcome>(
 
 impl Watcher {
     fn new(handle: Handle, resource: AsyncResource) -> Watcher {
-        Watcher(Rc::new(Shared { handle, resource, abort_listeners: Cell::default(), close: Emitter::new() }))
+        Watcher(Rc::new_cyclic(|shared: &Weak<Shared>| Shared {
+            handle,
+            resource,
+            abort_listeners: Cell::default(),
+            close: Emitter::new(),
+            _membership: Membership::new(shared.clone()),
+        }))
     }
 
     fn unless_failed(self, started: io::Result<()>, path: &Path) -> Result<Watcher> {

@@ -3,12 +3,13 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::VecDeque;
 use std::fmt;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 
 use super::mailbox::Mailbox;
 use super::thread::exit_if_terminated;
 use crate::burst::is_oversized;
+use crate::node::membership::{HoldsCallbacks, Membership};
 use crate::node::{AsyncResource, Emitter, ListenerId, Outcome, Result, try_with_loop, with_loop};
 use crate::uv::{Wake, WakeSender};
 
@@ -68,21 +69,31 @@ struct Shared<Out: 'static, In: 'static> {
     /// A worker's messages wait for its `online` event.
     is_held: Cell<bool>,
     close: Emitter,
+    _membership: Membership,
+}
+
+impl<Out, In> HoldsCallbacks for Shared<Out, In> {
+    fn drop_callbacks(&self) {
+        self.listener.take();
+        self.close.clear();
+    }
 }
 
 impl<Out: 'static, In: 'static> Endpoint<Out, In> {
     /// Joins this end to the current runtime. Its events run in the current context.
     #[track_caller]
     pub fn open(self) -> Port<Out, In> {
-        let port = Port(Rc::new(Shared {
+        let resource = AsyncResource::new("MESSAGEPORT");
+        let port = Port(Rc::new_cyclic(|shared: &Weak<Shared<Out, In>>| Shared {
             endpoint: self,
-            resource: AsyncResource::new("MESSAGEPORT"),
+            resource,
             wake: OnceCell::new(),
             batch: RefCell::default(),
             listener: RefCell::new(None),
             is_unreferenced: Cell::new(false),
             is_held: Cell::new(false),
             close: Emitter::new(),
+            _membership: Membership::new(shared.clone()),
         }));
         let served = Served(port.clone());
         let (_, sender) =

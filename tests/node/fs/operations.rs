@@ -219,3 +219,15 @@ fn watchers_can_be_unreferenced_or_closed_by_a_signal() {
         Ok(())
     });
 }
+
+#[test]
+fn a_run_that_ends_frees_a_watcher_that_its_own_close_listener_holds() {
+    let (token, dir) = (std::rc::Rc::new(()), Scratch::new());
+    let (held, path) = (token.clone(), dir.to_path_buf());
+    let exit = phaseloop::node::Runtime::new().run(|| {
+        let watcher = fs::watch(path, |_, _, _| {})?;
+        watcher.clone().unref().on_close(move || drop((watcher, held)));
+        Ok(())
+    });
+    assert_eq!((exit.code, std::rc::Rc::strong_count(&token)), (0, 1));
+}

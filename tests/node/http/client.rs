@@ -314,3 +314,27 @@ fn a_failure_waits_for_a_caller_who_asks_late() {
         Ok(())
     });
 }
+
+#[test]
+fn a_run_that_ends_frees_a_request_at_any_stage() {
+    let _watchdog = watchdog();
+    for turns in 0..6 {
+        let token = Rc::new(());
+        let held = token.clone();
+        let exit = Runtime::new().run_async_module(async move {
+            let agent = Agent::new(AgentOptions { max_sockets: 1, ..Default::default() });
+            let url = replying("");
+            // The second waits for the first, which is never answered.
+            for held in [held.clone(), held] {
+                let request = agent.request("GET", &url)?;
+                request.end("")?;
+                request.response_cb(move |_| drop(held));
+            }
+            for _ in 0..turns {
+                turn().await?;
+            }
+            phaseloop::node::process::exit(3)
+        });
+        assert_eq!((exit.code, Rc::strong_count(&token)), (3, 1), "after {turns} turns");
+    }
+}

@@ -238,3 +238,14 @@ fn hooks_see_a_worker_and_its_port_from_init_to_destroy() {
     assert!(log.windows(2).any(|pair| pair == [("before", "MESSAGEPORT"), ("message", "")]), "{log:?}");
     assert!(["WORKER", "MESSAGEPORT"].iter().all(|kind| log.contains(&("destroy", kind))), "{log:?}");
 }
+
+#[test]
+fn a_run_that_ends_frees_a_port_that_its_own_close_listener_holds() {
+    let token = std::rc::Rc::new(());
+    let (held, (here, _there)) = (token.clone(), worker::channel::<(), ()>());
+    let exit = Runtime::new().run(|| {
+        let port = here.open();
+        port.clone().on_close(move || drop((port, held)));
+    });
+    assert_eq!((exit.code, std::rc::Rc::strong_count(&token)), (0, 1));
+}

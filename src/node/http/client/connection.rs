@@ -265,16 +265,6 @@ impl Endpoint for Connection {
     }
 }
 
-/// The run has ended with a request under way.
-impl Drop for Connection {
-    fn drop(&mut self) {
-        if let Some(exchange) = self.current.take() {
-            exchange.inbound.forget();
-            exchange.outbound.forget();
-        }
-    }
-}
-
 /// How long to keep a connection whose server sent `keep-alive: timeout=5, max=100`.
 fn announced_keep_alive(headers: &HeaderMap) -> Duration {
     let parameters = headers.get("keep-alive").and_then(|value| value.to_str().ok()).unwrap_or_default();

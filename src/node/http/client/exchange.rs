@@ -15,6 +15,7 @@ use crate::node::http::HttpError;
 use crate::node::http::exchange::{Event, Exchange};
 use crate::node::http::incoming::{self, Inbound};
 use crate::node::http::outgoing::{self, Outbound, Payload};
+use crate::node::membership::{HoldsCallbacks, Membership};
 use crate::node::net::{Address, Socket};
 use crate::node::{AbortListener, AsyncResource, Error, next_tick, try_with_loop, with_loop};
 
@@ -34,6 +35,7 @@ pub(super) struct ClientExchange {
     pub(super) abort_listeners: RefCell<Vec<AbortListener>>,
     pub(super) inbound: Inbound,
     pub(super) outbound: Outbound,
+    _membership: Membership,
 }
 
 impl ClientExchange {
@@ -43,8 +45,9 @@ impl ClientExchange {
         if pool.options.max_free_sockets == 0 {
             headers.insert(CONNECTION, HeaderValue::from_static("close"));
         }
-        Rc::new(ClientExchange {
-            resource: AsyncResource::new("HTTPCLIENTREQUEST"),
+        let resource = AsyncResource::new("HTTPCLIENTREQUEST");
+        Rc::new_cyclic(|exchange: &Weak<Self>| ClientExchange {
+            resource,
             method,
             address: target.address,
             path: target.path,
@@ -58,6 +61,7 @@ impl ClientExchange {
             inbound: Inbound::new(pool.options.max_body_size),
             outbound: Outbound::new(headers),
             pool,
+            _membership: Membership::new(exchange.clone()),
         })
     }
 
@@ -228,6 +232,13 @@ impl Exchange for ClientExchange {
             incoming::flow::fail(&(self.clone() as Rc<dyn Exchange>), &error);
         }
         self.fail(error);
+    }
+}
+
+impl HoldsCallbacks for ClientExchange {
+    fn drop_callbacks(&self) {
+        self.inbound.forget();
+        self.outbound.forget();
     }
 }
 
