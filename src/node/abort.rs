@@ -7,6 +7,7 @@ use std::rc::{Rc, Weak};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use super::timers::LONGEST_DELAY;
 use super::{Error, Outcome, Promise, Result, Timeout, next_tick, set_timeout};
 
 /// The reasons that the runtime itself aborts with.
@@ -141,7 +142,7 @@ impl AbortSignal {
                 AbortSignal(shared).abort(&AbortError::TimedOut.into());
             }
         };
-        signal.0.timeout.set(Some(set_timeout(delay, abort).unref()));
+        signal.0.timeout.set(Some(set_timeout(delay.min(LONGEST_DELAY), abort).unref()));
         signal
     }
 

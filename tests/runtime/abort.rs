@@ -73,3 +73,10 @@ fn a_long_chain_of_signals_aborts_and_drops_without_recursion() {
     };
     assert_eq!(output(script), "true");
 }
+
+#[test]
+fn an_endless_timeout_does_not_abort_at_once() {
+    let script =
+        || _ = AbortSignal::timeout(std::time::Duration::MAX).sleep(ms(1000)).then(|()| stamp("slept"));
+    assert_eq!(output(script), "slept@1000");
+}

@@ -53,7 +53,7 @@ pub fn open(path: impl AsRef<Path>, options: &OpenOptions) -> Promise<FileHandle
     opening(path.as_ref(), options).map(announce).promise(PROMISE_KIND)
 }
 
-/// The callback form of [`open`].
+/// The callback form of [`open()`].
 #[track_caller]
 pub fn open_cb<O: Outcome>(
     path: impl AsRef<Path>,
