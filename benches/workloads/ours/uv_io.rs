@@ -13,6 +13,7 @@ pub fn run(workload: &str) -> Option<Round> {
         "tcp-pingpong" => echo(lp, 1),
         "tcp-echo100" => echo(lp, 100),
         "tcp-pingpong-among-idle" => {
+            rlimit::increase_nofile_limit(11_000).unwrap();
             for _ in 0..5000 {
                 connected(lp).iter().for_each(|end| end.read_start(lp, |_, _, _| unreachable!()).unwrap());
             }
