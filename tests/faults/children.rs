@@ -82,7 +82,8 @@ fn a_pipe_ends_with_its_own_child() -> Outcome {
     stdin.close(&lp, |_| {});
     stdout.read_start(&lp, move |lp, _, incoming| {
         assert!(matches!(incoming, Incoming::End));
-        other_stdin.close(lp, log.callback("end"));
+        log.push("end");
+        other_stdin.close(lp, |_| {});
     })?;
     lp.run(RunMode::Default)?;
     assert_eq!(log.take(), ["end", "other exit"]);
