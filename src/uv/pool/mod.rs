@@ -23,7 +23,7 @@ pub(super) use self::threads::Lane;
 use self::threads::{Finished, Inbox, Job, Ticket};
 use super::bell::Bell;
 use super::{Clock, Event, Loop, os_error};
-use crate::burst::{SlabShrinker, is_oversized};
+use crate::burst::{SlabShrinker, shrink_queue};
 use crate::callback::OnceCallback;
 use crate::panics::message_of;
 
@@ -143,10 +143,7 @@ impl Requests {
         if self.shrinker.borrow_mut().shrink(&mut self.in_pool.borrow_mut()) {
             self.inbox.shrink();
         }
-        let mut finished = self.finished.borrow_mut();
-        if is_oversized(finished.len(), finished.capacity()) {
-            finished.shrink_to_fit();
-        }
+        shrink_queue(&mut self.finished.borrow_mut());
     }
 }
 

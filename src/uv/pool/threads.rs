@@ -8,7 +8,7 @@ use std::sync::{Arc, Condvar, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::{io, mem, thread};
 
 use super::spin::Spinner;
-use crate::burst::is_oversized;
+use crate::burst::shrink_queue;
 use crate::uv::bell::Bell;
 
 const DEFAULT_THREADS: usize = 4;
@@ -212,9 +212,7 @@ fn wait_for_work(mut queue: MutexGuard<'static, Queue>, spinner: &Spinner) -> Mu
             return queue;
         }
     }
-    for lane in queue.lanes.iter_mut().filter(|lane| is_oversized(lane.len(), lane.capacity())) {
-        lane.shrink_to_fit();
-    }
+    queue.lanes.iter_mut().for_each(shrink_queue);
     queue.sleeping += 1;
     queue = MORE_WORK.wait(queue).unwrap_or_else(PoisonError::into_inner);
     queue.sleeping -= 1;
