@@ -194,7 +194,21 @@ impl Engine {
                 && (start == 0 || !self.with_file(running.file, is_call))
         };
         let running = code::running_position(self, context).filter(|running| !is_stale(running));
-        self.refuse_at(mistake, running.unwrap_or(statement))
+        let callee = running.map(|running| {
+            self.with_file(running.file, |code| {
+                let start = code.outline().position(running.span.start);
+                let rest = &code.source.text()[start as usize..];
+                let name = rest
+                    .split(|c: char| !c.is_alphanumeric() && c != '_')
+                    .next();
+                let end = start + name.map_or(0, str::len) as u32;
+                Position {
+                    span: Span { start, end },
+                    ..running
+                }
+            })
+        });
+        self.refuse_at(mistake, callee.unwrap_or(statement))
     }
 
     /// Stops the run with exit code 2, and points at `position`.

@@ -5,16 +5,13 @@
 
 use boa_engine::object::builtins::JsProxy;
 use boa_engine::property::{PropertyDescriptor, PropertyKey};
-use boa_engine::{
-    Context, JsArgs, JsObject, JsResult, JsString, JsSymbol, JsValue, NativeFunction, js_string,
-};
-use boa_gc::GcRefCell;
+use boa_engine::{Context, JsArgs, JsObject, JsResult, JsString, JsSymbol, JsValue, js_string};
 use phaseloop::node;
 
 use super::callback::Callback;
 use super::{
-    bindings, console, dates, engine, errors, loader, missing, modules, native, polyfills, promise,
-    regexp_source, sort, strings, timers, timing,
+    bindings, console, dates, engine, errors, lazy, loader, missing, modules, native, polyfills,
+    promise, regexp_source, sort, strings, timers, timing,
 };
 use crate::program::Work;
 
@@ -23,7 +20,7 @@ use crate::program::Work;
 const LAZY_GLOBALS: &[(&str, &[&str])] = &[
     ("abort", &["AbortController", "AbortSignal"]),
     ("buffer", &["Buffer"]),
-    ("crypto/web", &["crypto"]),
+    ("crypto/web", &["Crypto", "crypto"]),
     ("dom_exception", &["DOMException"]),
     ("encoding", &["TextEncoder", "TextDecoder"]),
     ("event_target", &["Event", "EventTarget", "CustomEvent"]),
@@ -59,14 +56,9 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     timers::install(context)?;
     regexp_source::install(context);
     polyfills::install(context)?;
+    lazy::install(context)?;
     let global = context.global_object();
     native::define(&global, js_string!("global"), global.clone(), true);
-    native::define(
-        &global,
-        JsSymbol::to_string_tag(),
-        js_string!("global"),
-        false,
-    );
     native::add_methods(
         &global,
         &[
@@ -107,7 +99,14 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     for &(module, names) in LAZY_GLOBALS {
         for &name in names {
             let load = move |context: &mut Context| modules::export(module, name, context);
-            define_lazily(&global, name, "get", load, context);
+            let attributes = lazy::Attributes {
+                is_enumerable: false,
+                kind: match name {
+                    "Buffer" | "crypto" | "navigator" | "performance" => lazy::Kind::Accessor,
+                    _ => lazy::Kind::Value,
+                },
+            };
+            lazy::define(&global, name.into(), attributes, load, context);
         }
     }
     missing::install(context)?;
@@ -152,28 +151,6 @@ fn arrange(global: &JsObject, context: &mut Context) -> JsResult<()> {
         global.insert_property(key, property);
     }
     Ok(())
-}
-
-/// Defines a property whose value is made when it is first read, unless the program has set one by then.
-///
-/// It stays an accessor. Boa remembers that it was one, and would call a value that took its place.
-pub fn define_lazily(
-    object: &JsObject,
-    name: &'static str,
-    getter_name: &str,
-    make: impl Fn(&mut Context) -> JsResult<JsValue> + Copy + 'static,
-    context: &Context,
-) {
-    let access = NativeFunction::from_copy_closure_with_captures(
-        move |_, arguments, kept: &GcRefCell<Option<JsValue>>, context| {
-            let known = arguments.first().cloned().or_else(|| kept.borrow().clone());
-            let value = known.map_or_else(|| make(context), Ok)?;
-            *kept.borrow_mut() = Some(value.clone());
-            Ok(value)
-        },
-        GcRefCell::default(),
-    );
-    native::define_accessor(object, JsString::from(name), getter_name, access, context);
 }
 
 /// Has the module of this name loaded as soon as `object` is asked for a property that it lacks.

@@ -28,6 +28,7 @@ pub mod files;
 mod follow;
 mod globals;
 mod held;
+mod lazy;
 mod loader;
 mod math;
 mod missing;

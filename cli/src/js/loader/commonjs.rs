@@ -141,7 +141,7 @@ fn new_module(path: &Path, parent: &JsValue, context: &mut Context) -> JsObject 
         native::define(&module, JsString::from(name), value, true);
     }
     native::define(&module, js_string!("parent"), parent.clone(), false);
-    missing::lack(&module, "module.", &["isPreloading", "load"], context);
+    missing::complete(&module, "module", context);
     module
 }
 

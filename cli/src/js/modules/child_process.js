@@ -27,7 +27,3 @@ function spawn(command, args, options) {
 }
 
 module.exports = { spawn };
-
-require('./bindings/properties').lackFunctions(module.exports, 'child_process', [
-  'ChildProcess', 'exec', 'execFile', 'execFileSync', 'execSync', 'fork', 'spawnSync',
-]);

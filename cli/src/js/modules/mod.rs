@@ -87,7 +87,6 @@ const TEXTS: &[(&str, &str)] = texts![
     "fs/streams.js",
     "fs/whole_file.js",
     "generator_loop.js",
-    "lazy.js",
     "loader/failures.js",
     "loader/namespace.js",
     "loader/packages.js",
@@ -99,10 +98,10 @@ const TEXTS: &[(&str, &str)] = texts![
     "message_channel/index.js",
     "message_channel/message_event.js",
     "message_channel/port.js",
-    "missing.js",
     "module.js",
     "navigator.js",
     "net.js",
+    "opaque.js",
     "os.js",
     "path/index.js",
     "path/posix.js",
@@ -225,12 +224,7 @@ pub fn require_built_in(specifier: &str, context: &mut Context) -> JsResult<Opti
         return Ok(None);
     }
     if find(name).is_none() {
-        let what = format!("the module `{name}`");
-        let placeholder = match name {
-            "test" => missing::function_placeholder(&what, name, context),
-            _ => missing::object_placeholder(&what, context),
-        };
-        return placeholder.map(Some);
+        return missing::module(name, context).map(Some);
     }
     load(name, context).map(Some)
 }
@@ -296,7 +290,11 @@ pub fn load(name: &str, context: &mut Context) -> JsResult<JsValue> {
         engine::with(|engine| engine.modules.0.borrow_mut().remove(name));
         return Err(error);
     }
-    load(name, context)
+    let exports = load(name, context)?;
+    if NODE_MODULES.contains(&name) {
+        missing::complete_module(&exports.to_object(context)?, name, context)?;
+    }
+    Ok(exports)
 }
 
 /// Makes the `module` object of `name`.

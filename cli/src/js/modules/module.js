@@ -30,13 +30,6 @@ module.exports = Object.assign(Module, {
   isBuiltin: (/** @type {string} */ name) => require('./loader/resolve').isBuiltin(name),
 });
 
-const { lack } = require('./bindings/properties');
+const { complete } = require('./bindings/properties');
 
-lack(Module.prototype, 'module', ['isPreloading', 'load', 'parent', 'require']);
-lack(Module, 'module', [
-  '_cache', '_pathCache', '_extensions', 'globalPaths', '_findPath', '_nodeModulePaths', '_resolveLookupPaths',
-  '_load', '_resolveFilename', '_initPaths', '_preloadModules', 'syncBuiltinESMExports', 'registerHooks', 'runMain',
-  'register', 'constants', 'enableCompileCache', 'findPackageJSON', 'flushCompileCache', 'getCompileCacheDir',
-  'stripTypeScriptTypes', 'findSourceMap', 'SourceMap', 'getSourceMapsSupport', 'setSourceMapsSupport', 'wrap',
-  'wrapper',
-]);
+complete(Module.prototype, 'node:module.prototype');

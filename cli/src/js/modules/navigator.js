@@ -1,7 +1,7 @@
 // The global `navigator`, by which libraries tell Node from a browser.
 'use strict';
 
-const { lack } = require('./bindings/properties');
+const { complete } = require('./bindings/properties');
 const { INTERNAL, defineInterface, requireInternal } = require('./web_interface');
 
 const LANGUAGES = Object.freeze(['en-US']);
@@ -29,6 +29,6 @@ class Navigator {
 }
 
 defineInterface(Navigator, { tagged: false });
-lack(Navigator.prototype, 'navigator', ['hardwareConcurrency', 'locks']);
+complete(Navigator.prototype, 'Navigator.prototype');
 
 module.exports = { Navigator, navigator: new Navigator(INTERNAL) };

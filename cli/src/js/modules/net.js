@@ -18,9 +18,3 @@ function connect(...args) {
 }
 
 module.exports = { connect };
-
-require('./bindings/properties').lackFunctions(module.exports, 'net', [
-  'BlockList', 'BoundSocket', 'Server', 'Socket', 'SocketAddress', 'Stream', 'createConnection', 'createServer',
-  'getDefaultAutoSelectFamily', 'getDefaultAutoSelectFamilyAttemptTimeout', 'isIP', 'isIPv4', 'isIPv6',
-  'setDefaultAutoSelectFamily', 'setDefaultAutoSelectFamilyAttemptTimeout',
-]);

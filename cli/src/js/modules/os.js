@@ -2,7 +2,6 @@
 'use strict';
 
 const { refuse } = require('./bindings/host');
-const { lackFunctions } = require('./bindings/properties');
 
 module.exports = {
   endianness: () => 'LE',
@@ -13,9 +12,3 @@ module.exports = {
   EOL: '\n',
   devNull: '/dev/null',
 };
-
-lackFunctions(module.exports, 'os', [
-  'arch', 'availableParallelism', 'cpus', 'freemem', 'getPriority', 'hostname', 'loadavg', 'machine',
-  'networkInterfaces', 'release', 'setPriority', 'totalmem', 'uptime', 'userInfo', 'version',
-]);
-require('./lazy').defineLazily(module.exports, 'constants', () => require('./missing').lackObject('`os.constants`'));

@@ -4,7 +4,7 @@
 const { refuse } = require('./bindings/host');
 const { usesHooks } = require('./bindings/scenario');
 const { runningLine } = require('./bindings/source');
-const { createPlaceholder } = require('./missing');
+const { createOpaque } = require('./opaque');
 
 /**
  * Returns whether the running line has `code`, as `export` writes it, in a program that a stand-in is exact for.
@@ -31,7 +31,7 @@ function singleEvent(what, event) {
     only = listener;
     return emitter;
   };
-  const emitter = createPlaceholder(otherUse, {}, { on });
+  const emitter = createOpaque(otherUse, { on });
 
   /** @param {unknown[]} args */
   const emit = (...args) => Reflect.apply(only ?? stop, emitter, args);

@@ -2,5 +2,3 @@
 'use strict';
 
 module.exports = { isatty: () => false };
-
-require('./bindings/properties').lackFunctions(module.exports, 'tty', ['ReadStream', 'WriteStream']);

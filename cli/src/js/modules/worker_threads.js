@@ -1,7 +1,6 @@
 // Node's `worker_threads`, as the main thread sees it: ports, but no workers.
 'use strict';
 
-const { lackFunctions } = require('./bindings/properties');
 const { BroadcastChannel } = require('./message_channel/broadcast');
 const { MessageChannel, MessagePort, receiveMessageOnPort } = require('./message_channel/port');
 const { uncloneable, untransferable } = require('./structured_clone');
@@ -39,6 +38,3 @@ module.exports = {
   /** @param {unknown} key */
   getEnvironmentData: (key) => environmentData.get(key),
 };
-
-lackFunctions(module.exports, 'worker_threads', ['Worker', 'moveMessagePortToContext', 'postMessageToThread']);
-require('./lazy').defineLazily(module.exports, 'locks', () => require('./missing').lackObject('`worker_threads.locks`'));

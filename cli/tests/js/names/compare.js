@@ -1,33 +1,48 @@
-// Prints each name of node.txt that is absent here, and for each object the first name that would stop the run.
+// Prints how each object differs from what node.txt says of Node's, and for each the first name that is lacking.
 const { readFileSync } = require('node:fs');
-const { isProxy } = require('node:util').types;
+const { INSTANCES, MODULES, evaluate } = require('./roots');
 
-function isLacking(object, name) {
+function find(object, name) {
   for (let holder = object; holder; holder = Object.getPrototypeOf(holder)) {
     const property = Object.getOwnPropertyDescriptor(holder, name);
-    if (property) return property.get?.name === 'lacking';
+    if (property) return property;
   }
-  return false;
 }
 
-function compare(object, expression, path, names) {
-  for (const name of path) {
-    if (isProxy(object) || !(name in object) || isLacking(object, name)) return;
-    object = object[name];
+/** Returns the code that gives the object at `path`. */
+function codeOf(path) {
+  if (path in INSTANCES) return `(${INSTANCES[path]})`;
+  const [root, ...keys] = path.split('.');
+  return [MODULES[root] ?? `(${INSTANCES[root] ?? root})`, ...keys].join('.');
+}
+
+function compare(object, code, words, isRoot) {
+  let isFirst = true;
+  for (const word of words) {
+    const [, hidden, name, accessor, kind] = /^(~?)([\w$]+)(\*?)([({]?)/.exec(word);
+    // Private names need not be there, but for those of a module.
+    if (!isRoot && name.startsWith('_')) continue;
+    const property = name in object && find(object, name);
+    if (!property) {
+      console.log(`differs ${code}.${name} is absent`);
+    } else if (property.get?.name === 'lacking') {
+      if (isFirst) console.log(`lacking ${code}.${name}`);
+      isFirst = false;
+    } else if (kind === '(' && typeof object[name] !== 'function') {
+      console.log(`differs ${code}.${name} is not a function`);
+    } else if (kind === '(' && !accessor && property.get) {
+      console.log(`differs ${code}.${name} is an accessor`);
+    } else if (isRoot && Object.hasOwn(object, name) && property.enumerable === Boolean(hidden)) {
+      console.log(`differs ${code}.${name} is ${hidden ? '' : 'not '}enumerable`);
+    }
   }
-  const owner = [expression, ...path].join('.');
-  if (isProxy(object)) return console.log(`lacking ${owner}.${names[0]}`);
-  const absent = names.filter((name) => !(name in Object(object)));
-  if (absent.length > 0) console.log(`absent ${owner}: ${absent.join(' ')}`);
-  const lacking = names.find((name) => isLacking(Object(object), name));
-  if (lacking) console.log(`lacking (${expression})${[...path, lacking].map((name) => `.${name}`).join('')}`);
 }
 
 async function main() {
-  for (const line of readFileSync(`${__dirname}/node.txt`, 'utf8').trim().split(/\r?\n/)) {
-    const [expression, path, names] = line.split('\t');
-    const object = await eval(`(async () => [${expression}])()`);
-    compare(object[0], expression, path ? path.split('.') : [], names.split(' '));
+  for (const line of readFileSync(`${__dirname}/../../../src/js/missing/node.txt`, 'utf8').trim().split(/\r?\n/)) {
+    const [path, ...words] = line.split('\t');
+    const [object] = await evaluate(codeOf(path));
+    compare(object, codeOf(path), words, path in MODULES || path === 'globalThis');
   }
 }
 

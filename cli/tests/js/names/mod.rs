@@ -1,4 +1,4 @@
-//! Each name that Node has is either here too, or stops the run. `node.txt` lists them.
+//! Each name that Node has is either here too, or stops the run. `src/js/missing/node.txt` lists them.
 
 use std::fs;
 use std::process::{Command, Output, Stdio};
@@ -39,40 +39,43 @@ fn every_name_of_node_is_present_or_stops_the_run() {
         String::from_utf8_lossy(&output.stderr)
     );
     let report = String::from_utf8(output.stdout).unwrap();
-    let absent: Vec<_> = report
+    let different: Vec<_> = report
         .lines()
-        .filter(|line| line.starts_with("absent "))
+        .filter(|line| line.starts_with("differs "))
         .collect();
-    assert!(absent.is_empty(), "{}", absent.join("\n"));
+    assert!(different.is_empty(), "{}", different.join("\n"));
     let lacking: Vec<_> = report
         .lines()
         .filter_map(|line| line.strip_prefix("lacking "))
         .collect();
     assert!(!lacking.is_empty());
-    for expression in lacking {
-        // A function that is lacking may be read, but not called.
-        assert_refused(&format!("{expression}()"));
-    }
+    lacking.into_iter().for_each(assert_refused);
 }
 
 #[test]
 fn any_use_of_a_placeholder_stops_the_run() {
     for expression in [
         "new Blob([])",
-        "class extends Blob {}",
-        "Blob.prototype",
-        "`${Blob}`",
+        "new (class extends Blob {})()",
+        "Blob.prototype.text()",
+        "Object.create(Blob.prototype).size",
+        "console.dir(Blob.prototype)",
         "console.log(Blob)",
         "console.log({ Intl })",
         "console.dir(require('http'))",
-        "Object.keys(WebAssembly)",
+        "WebAssembly.compile()",
+        "Temporal.Now",
+        "require('http').METHODS",
+        "require('http').STATUS_CODES[200]",
+        "require('domain').create",
+        "require('node:test')('a', () => {})",
+        "(await import('node:zlib')).gzipSync('')",
         "({ ...require('os') }).cpus()",
         "Object.assign({}, require('fs/promises')).watch('.')",
         "({ ...process }).cpuUsage()",
         "console.log(require('os'))",
         "console.log(process.versions)",
-        "'NumberFormat' in Intl",
-        "require('util').promisify(require('child_process').exec)",
+        "require('util').promisify(require('child_process').exec)('ls')",
     ] {
         assert_refused(expression);
     }
@@ -81,7 +84,7 @@ fn any_use_of_a_placeholder_stops_the_run() {
 #[test]
 fn what_needs_intl_stops_the_run() {
     for expression in [
-        "Intl.NumberFormat",
+        "new Intl.NumberFormat()",
         "(1000).toLocaleString('de-DE')",
         "(5).toLocaleString('en-US', { style: 'currency', currency: 'USD' })",
         "new Date().toLocaleDateString(undefined, { weekday: 'long' })",

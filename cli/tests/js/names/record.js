@@ -1,55 +1,71 @@
-// Lists the property names of Node's globals, modules and classes, and of some objects that those return.
-// To record them again: node record.js > node.txt
-const { builtinModules } = require('node:module');
+// Lists the properties of Node's globals, modules and classes, and of some objects that those return.
+// src/js/missing/names.rs has the format. To record them again: node record.js > ../../../src/js/missing/node.txt
+const { INSTANCES, MODULES, evaluate } = require('./roots');
 
-const INSTANCES = [
-  'process.stdout', 'process.stdin', 'process.versions', 'process.release', 'process.hrtime', 'module', 'require',
-  'setTimeout(() => {})', 'setImmediate(() => {})', 'new MessageChannel().port1', 'new AbortController().signal',
-  "require('async_hooks').createHook({})", "require('perf_hooks').monitorEventLoopDelay()",
-  "require('timers/promises').scheduler", "require('util').types", "require('crypto').createHash('md5')",
-  "require('crypto').createHmac('md5', '')", "require('fs').statSync('.')", "require('fs').opendirSync('.')",
-  "require('fs').createReadStream(__filename)", "await require('fs').promises.open(__filename)",
-  "require('readline').createInterface(new (require('stream').PassThrough)())", 'new (require("stream").Duplex)()',
-  "new (require('events'))()", 'new Error()', 'Object.getPrototypeOf(Uint8Array)', 'new Uint8Array()',
-  '[].values()', '(function* () {})()', '(async function* () {})()',
-];
+const isObject = (value) => Object(value) === value;
+const isClass = (value, path) => typeof value === 'function' && /(^|[.:])([A-Z]\w*|events|stream|module)$/.test(path);
 
-/** Returns the public names of an object's properties. Those of a class leave out what it inherits. */
-function namesOf(object) {
-  const names = Object.getOwnPropertyNames(object);
-  const parent = Object.getPrototypeOf(object);
-  if (typeof object !== 'function' && parent && parent !== Object.prototype) names.push(...namesOf(parent));
-  const isPublic = (name) => /^([a-z]|\$\d)\w*$/i.test(name) && name !== 'withoutStackTrace';
-  const isCommon = (name) => typeof object === 'function' && /^(length|name|prototype|arguments|caller)$/.test(name);
-  return [...new Set(names)].filter((name) => isPublic(name) && !isCommon(name)).sort();
+/** Returns an object's properties by name: its own, and then what it inherits unless it is a function. */
+function propertiesOf(object) {
+  const properties = new Map();
+  const inherits = (holder) => typeof object !== 'function' && holder !== null && holder !== Object.prototype;
+  for (let holder = object; holder === object || inherits(holder); holder = Object.getPrototypeOf(holder)) {
+    for (const name of Object.getOwnPropertyNames(holder)) {
+      const property = Object.getOwnPropertyDescriptor(holder, name);
+      const isCommon = typeof holder === 'function' && /^(length|name|prototype|arguments|caller)$/.test(name);
+      const isName = /^([a-z_]|\$\d)\w*$/i.test(name) && !/^(constructor|withoutStackTrace)$/.test(name);
+      if (!isName || (isCommon && object !== Function.prototype) || properties.has(name)) continue;
+      properties.set(name, { ...property, enumerable: property.enumerable && holder === object });
+    }
+  }
+  return properties;
 }
 
 const lines = [];
-const seen = new Set();
+/** The path of each root, and of each object that a root holds. */
+const paths = new Map([[require.main, 'module']]);
 
-/** Records an object, and down to `depth` the functions and classes in it. */
-function record(expression, path, object, depth) {
-  if (Object(object) !== object || seen.has(object)) return;
-  seen.add(object);
-  const names = namesOf(object);
-  if (names.length > 0) lines.push([expression, path.join('.'), names.join(' ')].join('\t'));
-  if (typeof object === 'function' && /^[A-Z]/.test(object.name)) {
-    record(expression, [...path, 'prototype'], object.prototype, 0);
+/** Describes a property's value, which is at `path`. */
+function describe(value, name, path) {
+  const home = paths.get(value) ?? path;
+  const otherPath = home === path ? '' : `@${home}`;
+  if (typeof value === 'function') {
+    return `(${value.length})${value.name === name ? '' : `=${value.name}`}${otherPath}`;
   }
-  if (depth === 0) return;
-  for (const name of names) {
-    const member = Object.getOwnPropertyDescriptor(object, name) && object[name];
-    if (object === globalThis || typeof member === 'function') record(expression, [...path, name], member, depth - 1);
-  }
+  return isObject(value) && !Array.isArray(value) && (home === path || home in MODULES) ? `{}${otherPath}` : '';
+}
+
+const pathOf = (owner, name) => (owner === 'globalThis' ? name : `${owner}.${name}`);
+
+/** Records an object. A root comes with its properties as they were before any was read, and its getters are called. */
+function record(path, object, ofRoot) {
+  const members = [...(ofRoot ?? propertiesOf(object))].map(([name, { value, get, enumerable }]) => {
+    const kind = describe(get && ofRoot ? object[name] : value, name, pathOf(path, name));
+    return `${enumerable ? '' : '~'}${name}${get ? '*' : ''}${kind}`;
+  });
+  if (members.length > 0) lines.push([path, ...members].join('\t'));
+  if (isClass(object, path) && object.prototype) record(`${path}.prototype`, object.prototype);
 }
 
 async function main() {
-  record('globalThis', [], globalThis, 1);
-  // Loading `domain` changes every emitter, and `repl` loads it.
-  for (const name of builtinModules.filter((name) => !/^(_|node:|domain|repl)/.test(name))) {
-    record(`require('${name}')`, [], require(name), 1);
+  const roots = [];
+  for (const [path, code] of Object.entries({ globalThis: 'globalThis', ...MODULES })) {
+    const [object] = await evaluate(code);
+    if (paths.has(object)) continue;
+    paths.set(object, path);
+    roots.push([path, object, propertiesOf(object)]);
   }
-  for (const expression of INSTANCES) record(expression, [], await eval(`(async () => ${expression})()`), 0);
+  const members = [];
+  for (const [owner, object, properties] of roots) {
+    for (const name of Object.getOwnPropertyNames(object).filter((name) => properties.has(name))) {
+      const member = object[name];
+      if (!isObject(member) || paths.has(member)) continue;
+      paths.set(member, pathOf(owner, name));
+      if (typeof member === 'function' || object === globalThis) members.push([pathOf(owner, name), member]);
+    }
+  }
+  for (const entry of [...roots, ...members]) record(...entry);
+  for (const [path, code] of Object.entries(INSTANCES)) record(path, (await evaluate(code))[0]);
   console.log(lines.join('\n'));
 }
 

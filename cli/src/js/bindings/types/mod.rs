@@ -23,7 +23,7 @@ use boa_engine::{
 };
 
 pub use self::proxies::parts as proxy_parts;
-use crate::js::{native, promise};
+use crate::js::{missing, native, promise};
 
 /// Has proxies and the iterators of maps and sets keep what Boa hides of them. It must precede any JavaScript.
 pub fn install(context: &mut Context) -> JsResult<()> {
@@ -35,6 +35,7 @@ pub fn make(context: &Context) -> JsObject {
     let binding = native::object(
         &[
             ("kindOf", 1, kind_of),
+            ("refuseIfPlaceholder", 1, refuse_if_placeholder),
             ("isCompiled", 1, is_compiled),
             ("namedKeys", 1, named_keys),
             ("proxyParts", 1, proxies::proxy_parts),
@@ -111,6 +112,15 @@ fn stored(object: &JsObject, key: impl Into<PropertyKey>) -> Option<PropertyDesc
 pub fn is_module_namespace(object: &JsObject) -> bool {
     let object = proxies::parts(object).map_or_else(|| object.clone(), |[target, _]| target);
     object.is::<Proxy>() && stored(&object, JsSymbol::to_string_tag()).is_some()
+}
+
+fn refuse_if_placeholder(
+    _: &JsValue,
+    arguments: &[JsValue],
+    context: &mut Context,
+) -> JsResult<JsValue> {
+    missing::refuse_if_placeholder(&arguments.get_or_undefined(0).to_object(context)?, context)?;
+    Ok(JsValue::undefined())
 }
 
 fn is_compiled(_: &JsValue, arguments: &[JsValue], _: &mut Context) -> JsResult<JsValue> {

@@ -2,7 +2,6 @@
 'use strict';
 
 const binding = require('../bindings/async_hooks');
-const { lack } = require('../bindings/properties');
 const { AsyncResource } = require('./resource');
 const { AsyncLocalStorage } = require('./storage');
 
@@ -17,5 +16,3 @@ module.exports = {
   executionAsyncResource: binding.executionAsyncResource,
   AsyncResource,
 };
-
-lack(module.exports, 'async_hooks', ['asyncWrapProviders']);

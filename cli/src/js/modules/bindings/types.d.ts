@@ -22,3 +22,5 @@ export function previewIterator(iterator: object): [items: any[], areEntries: bo
 
 /** Makes a proxy that passes for a plain object: `kindOf` does not tell, and `inspect` prints it through its traps. */
 export const HiddenProxy: ProxyConstructor;
+/** Stops the run if `object` stands in for something that the engine lacks. */
+export function refuseIfPlaceholder(object: object): void;

@@ -5,7 +5,6 @@
 'use strict';
 
 const native = require('../bindings/bytes');
-const { lackFunctions } = require('../bindings/properties');
 const { codedError, invalidArgType, validateArray, validateInteger, validateNumber } = require('../errors');
 const {
   Bytes, bytesOf, findEncoding, getEncoding, isArrayBuffer, isBytes, join, outOfBounds, validateBytes,
@@ -221,5 +220,3 @@ module.exports = {
     printing.mostBytes = count;
   },
 };
-
-lackFunctions(module.exports, 'buffer', ['transcode', 'Blob', 'File', 'resolveObjectURL']);

@@ -11,15 +11,11 @@ for (const [name, method] of Object.entries(methods)) {
 }
 setLineWriter(writeLine);
 
-require('../lazy').defineLazily(console, 'Console', () => require('./class').adopt(console, methods));
+require('../bindings/properties').defineLazily(console, 'Console', () => require('./class').adopt(console, methods));
 Object.defineProperty(console, Symbol.toStringTag, { value: 'console', configurable: true });
 
 // These speak only to a debugger, and none is attached.
 Object.assign(console, { profile() {}, profileEnd() {}, timeStamp() {} });
 console.createTask = () => ({ run: (/** @type {() => unknown} */ callback) => callback() });
-const { lack, lackFunctions } = require('../bindings/properties');
-
-lackFunctions(console, 'console', ['context']);
-lack(console, 'console', ['_stdout', '_stderr', '_times']);
 
 module.exports = console;

@@ -2,8 +2,7 @@
 'use strict';
 
 const { charge } = require('../bindings/host');
-const { lack } = require('../bindings/properties');
-const { defineLazily } = require('../lazy');
+const { defineLazily, defineLazyGetter } = require('../bindings/properties');
 
 /** How long Node takes to load this module, which is enough for a short timer to expire. */
 const LOAD_MS = 10;
@@ -29,19 +28,9 @@ module.exports = { timingSafeEqual };
 for (const [file, names] of Object.entries({
   './hash': ['createHash', 'createHmac', 'hash', 'Hash', 'Hmac'],
   './derive': ['pbkdf2', 'pbkdf2Sync', 'scrypt', 'scryptSync', 'hkdf', 'hkdfSync'],
-  './random': ['getRandomValues', 'randomBytes', 'randomFill', 'randomFillSync', 'randomInt', 'randomUUID'],
+  './random': ['randomBytes', 'randomFill', 'randomFillSync', 'randomInt', 'randomUUID'],
 })) {
   for (const name of names) defineLazily(module.exports, name, () => require(file)[name]);
 }
-defineLazily(module.exports, 'webcrypto', () => require('./web').crypto);
-
-lack(module.exports, 'crypto', [
-  'argon2', 'argon2Sync', 'checkPrime', 'checkPrimeSync', 'createCipheriv', 'createDecipheriv', 'createDiffieHellman',
-  'createDiffieHellmanGroup', 'createECDH', 'createMac', 'createPrivateKey', 'createPublicKey', 'createSecretKey',
-  'createSign', 'createVerify', 'diffieHellman', 'generatePrime', 'generatePrimeSync', 'getCiphers', 'getCipherInfo',
-  'getCurves', 'getDiffieHellman', 'getHashes', 'getMacs', 'parsePKCS12', 'generateKeyPair', 'generateKeyPairSync',
-  'generateKey', 'generateKeySync', 'privateDecrypt', 'privateEncrypt', 'publicDecrypt', 'publicEncrypt',
-  'randomUUIDv7', 'sign', 'setEngine', 'getFips', 'setFips', 'verify', 'encapsulate', 'decapsulate', 'Certificate',
-  'Cipheriv', 'Decipheriv', 'DiffieHellman', 'DiffieHellmanGroup', 'ECDH', 'KeyObject', 'Sign', 'Verify',
-  'X509Certificate', 'secureHeapUsed', 'fips', 'constants', 'subtle', 'prng', 'pseudoRandomBytes', 'rng',
-]);
+defineLazyGetter(module.exports, 'getRandomValues', () => require('./random').getRandomValues);
+defineLazyGetter(module.exports, 'webcrypto', () => require('./web').crypto);

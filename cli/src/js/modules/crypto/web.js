@@ -1,7 +1,7 @@
 // The global `crypto`, which Node takes from the web.
 'use strict';
 
-const { lack } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const { defineInterface } = require('../web_interface');
 
 class Crypto {
@@ -16,6 +16,6 @@ class Crypto {
 }
 
 defineInterface(Crypto);
-lack(Crypto.prototype, 'crypto', ['subtle']);
+complete(Crypto.prototype, 'Crypto.prototype');
 
-module.exports = { crypto: new Crypto() };
+module.exports = { Crypto, crypto: new Crypto() };

@@ -1,7 +1,7 @@
 // `FileHandle`: an open file, with the promise form of each operation on its descriptor.
 'use strict';
 
-const { lack } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const EventEmitter = require('../events');
 const { TRANSFERS, named, stepsOf } = require('./operations');
 const { runPromise } = require('./steps');
@@ -93,6 +93,6 @@ class FileHandle extends EventEmitter {
   }
 }
 
-lack(FileHandle.prototype, 'FileHandle', ['chown', 'getAsyncId', 'readableWebStream']);
+complete(FileHandle.prototype, 'FileHandle');
 
 module.exports = { FileHandle };

@@ -3,8 +3,7 @@
 // Reads see the run's files. Writes stay in memory.
 'use strict';
 
-const { defineMethods, lack, lackFunctions } = require('../bindings/properties');
-const { defineLazily } = require('../lazy');
+const { defineForms, defineLazily, defineLazyGetter } = require('../bindings/properties');
 const { OPERATIONS, TRANSFERS, named, stepsOf } = require('./operations');
 const { attempt, runAsync, runSync } = require('./steps');
 
@@ -61,8 +60,8 @@ const FORMS = [['', runWithCallback], ['Sync', runAtOnce]];
 /** @type {Record<string, any>} */
 const nested = {};
 
-defineMethods(fs, Object.keys(OPERATIONS).filter((name) => name !== 'realpathNative'), FORMS);
-defineMethods(nested, ['realpathNative'], FORMS);
+defineForms(fs, Object.keys(OPERATIONS).filter((name) => name !== 'realpathNative'), FORMS);
+defineForms(nested, ['realpathNative'], FORMS);
 fs.realpath.native = nested.realpathNative;
 fs.realpathSync.native = nested.realpathNativeSync;
 
@@ -94,7 +93,7 @@ fs.existsSync = function existsSync(path) {
 
 /** @type {(name: string, args: unknown[]) => unknown} */
 const makeStream = (name, args) => Reflect.get(require('./streams'), name)(...args);
-defineMethods(fs, ['createReadStream', 'createWriteStream'], [['', makeStream]]);
+defineForms(fs, ['createReadStream', 'createWriteStream'], [['', makeStream]]);
 // Linux has no call for these.
 fs.lchmod = undefined;
 fs.lchmodSync = undefined;
@@ -102,18 +101,11 @@ fs.lchmodSync = undefined;
 defineLazily(fs, 'Dir', () => require('./dir').Dir);
 defineLazily(fs, 'Dirent', () => require('./stats').Dirent);
 defineLazily(fs, 'Stats', () => require('./stats').Stats);
-defineLazily(fs, 'ReadStream', () => require('./streams').ReadStream);
-defineLazily(fs, 'WriteStream', () => require('./streams').WriteStream);
-defineLazily(fs, 'FileReadStream', () => require('./streams').ReadStream);
-defineLazily(fs, 'FileWriteStream', () => require('./streams').WriteStream);
+defineLazyGetter(fs, 'ReadStream', () => require('./streams').ReadStream);
+defineLazyGetter(fs, 'WriteStream', () => require('./streams').WriteStream);
+defineLazyGetter(fs, 'FileReadStream', () => require('./streams').ReadStream);
+defineLazyGetter(fs, 'FileWriteStream', () => require('./streams').WriteStream);
 defineLazily(fs, 'constants', () => require('./constants'));
-defineLazily(fs, 'promises', () => require('./promises'));
-
-lackFunctions(fs, 'fs', [
-  'chown', 'chownSync', 'fchown', 'fchownSync', 'lchown', 'lchownSync', 'cp', 'cpSync', 'glob', 'globSync',
-  'statfs', 'statfsSync', 'openAsBlob', 'openAsBlobSync',
-  'mkdtempDisposableSync', 'watch', 'watchFile', 'unwatchFile', 'Utf8Stream',
-]);
-lack(fs, 'fs', ['_toUnixTimestamp']);
+defineLazyGetter(fs, 'promises', () => require('./promises'));
 
 module.exports = fs;

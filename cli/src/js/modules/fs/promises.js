@@ -2,8 +2,7 @@
 'use strict';
 
 const { charge } = require('../bindings/host');
-const { defineMethods, lackFunctions } = require('../bindings/properties');
-const { defineLazily } = require('../lazy');
+const { defineForms, defineLazily } = require('../bindings/properties');
 const { named, stepsOf } = require('./operations');
 const { runPromise } = require('./steps');
 
@@ -21,7 +20,7 @@ function run(name, args) {
   return name === 'rm' ? runPromise(steps, 'callback') : runPromise(steps, 'promise', name);
 }
 
-defineMethods(promises, [
+defineForms(promises, [
   'access', 'copyFile', 'opendir', 'rename', 'truncate', 'rm', 'rmdir', 'mkdir', 'readdir', 'readlink', 'symlink',
   'lstat', 'stat', 'link', 'unlink', 'chmod', 'utimes', 'lutimes', 'realpath', 'mkdtemp',
 ], [['', run]]);
@@ -91,6 +90,5 @@ promises.appendFile = async function appendFile(file, data, options) {
 };
 
 defineLazily(promises, 'constants', () => require('./constants'));
-lackFunctions(promises, 'fs.promises', ['cp', 'glob', 'statfs', 'lchmod', 'lchown', 'chown', 'mkdtempDisposable', 'watch']);
 
 module.exports = promises;

@@ -1,7 +1,7 @@
 // `Stats` and `Dirent`, which describe a file.
 'use strict';
 
-const { lack } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const { TYPE } = require('./calls');
 
 const FIELDS = ['dev', 'mode', 'nlink', 'uid', 'gid', 'rdev', 'blksize', 'ino', 'size', 'blocks'];
@@ -66,7 +66,7 @@ for (const time of TIMES) {
     },
   });
 }
-lack(StatsBase.prototype, 'fs.Stats', TIMES.map((time) => `${time}Instant`));
+complete(StatsBase.prototype, 'node:fs.Stats.prototype');
 
 /**
  * Makes the `Stats` for the fields that the binding gives.

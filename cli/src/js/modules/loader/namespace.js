@@ -50,14 +50,13 @@ function forRequire(namespace) {
 }
 
 /**
- * Returns the names that one of Node's modules exports. They include those that stop the run when they are read.
+ * Returns the names that one of Node's modules exports.
  * @param {object} exports
  */
 function namesOfBuiltIn(exports) {
   // Asking for a name that they lack makes `process` and `console` complete.
   Reflect.has(exports, '');
-  const properties = Object.entries(Object.getOwnPropertyDescriptors(exports));
-  return properties.filter(([, property]) => property.enumerable || property.get).map(([name]) => name);
+  return Object.keys(exports);
 }
 
 module.exports = { makeNamespace, forRequire, namesOfBuiltIn };

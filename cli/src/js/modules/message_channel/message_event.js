@@ -63,6 +63,6 @@ class MessageEvent extends Event {
 }
 
 defineInterface(MessageEvent);
-require('../bindings/properties').lack(MessageEvent.prototype, 'MessageEvent', ['initMessageEvent']);
+require('../bindings/properties').complete(MessageEvent.prototype, 'MessageEvent.prototype');
 
 module.exports = { MessageEvent, markAsPort: (/** @type {object} */ port) => knownPorts.add(port) };

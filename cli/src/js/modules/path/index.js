@@ -1,7 +1,6 @@
 // The `path` module, for POSIX.
 'use strict';
 
-const { lackFunctions } = require('../bindings/properties');
 const { validateObject, validateString } = require('../errors');
 
 /**
@@ -130,6 +129,3 @@ const path = {
   delimiter: ':',
 };
 module.exports = Object.assign(path, { posix: path, _makeLong: toNamespacedPath });
-
-lackFunctions(path, 'path', ['matchesGlob']);
-require('../lazy').defineLazily(path, 'win32', () => require('../missing').lackObject('`path.win32`'));

@@ -1,7 +1,6 @@
 // Node's `perf_hooks`.
 'use strict';
 
-const { lack } = require('../bindings/properties');
 const { PerformanceEntry, PerformanceMark, PerformanceMeasure } = require('./entries');
 const { PerformanceObserver, PerformanceObserverEntryList } = require('./observer');
 const { Performance, eventLoopUtilization, performance, timerify } = require('./performance');
@@ -18,7 +17,3 @@ module.exports = {
   timerify,
   performance,
 };
-
-lack(module.exports, 'perf_hooks', [
-  'PerformanceResourceTiming', 'constants', 'createHistogram', 'createSlidingWindowHistogram', 'importHistogram',
-]);

@@ -3,7 +3,7 @@
 
 const { refuse } = require('../bindings/host');
 const binding = require('../bindings/performance');
-const { lack } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const { outOfRange, validateBoolean, validateInteger, validateNumber, validateObject } = require('../errors');
 const { INSPECT } = require('../web_interface');
 
@@ -83,12 +83,7 @@ class ELDHistogram {
   }
 }
 
-lack(ELDHistogram.prototype, 'histogram', [
-  'burnRate', 'ccdf', 'cdf', 'cliffsD', 'cohensD', 'countAt', 'countBigInt', 'ewmaErrorRate', 'ewmaMean', 'ewmaStddev',
-  'exceedsBigInt', 'export', 'ksTest', 'kurtosis', 'linearBuckets', 'logBuckets', 'mannWhitneyTest', 'maxBigInt',
-  'meanCI', 'minBigInt', 'percentileBigInt', 'percentileCI', 'percentiles', 'percentilesAt', 'percentilesBigInt',
-  'qrde', 'skewness', 'toJSON', 'welchTest',
-]);
+complete(ELDHistogram.prototype, 'histogram');
 
 /** @param {any} options */
 function monitorEventLoopDelay(options) {

@@ -3,7 +3,7 @@
 
 const { now } = require('../bindings/host');
 const binding = require('../bindings/performance');
-const { lack } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const { EventTarget } = require('../event_target/target');
 const { INSPECT, INTERNAL, defineInterface, printAs, requireArguments, requireInternal } = require('../web_interface');
 
@@ -108,9 +108,6 @@ defineInterface(Performance);
 for (const value of [eventLoopUtilization, timerify]) {
   Object.defineProperty(Performance.prototype, value.name, { value, writable: true, configurable: true });
 }
-lack(Performance.prototype, 'performance', [
-  'clearResourceTimings', 'markResourceTiming', 'nodeTiming', 'onresourcetimingbufferfull',
-  'setResourceTimingBufferSize', 'toJSON',
-]);
+complete(Performance.prototype, 'Performance.prototype');
 
 module.exports = { Performance, performance: new Performance(INTERNAL), eventLoopUtilization, timerify };

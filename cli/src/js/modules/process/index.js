@@ -3,10 +3,9 @@
 
 const host = require('../bindings/host');
 const binding = require('../bindings/process');
-const { lack } = require('../bindings/properties');
+const { complete, defineLazily, defineLazyGetter } = require('../bindings/properties');
 const EventEmitter = require('../events');
 const { LISTENERS_CHANGED } = require('../events/symbols');
-const { defineLazily } = require('../lazy');
 const { getExitCode, setExitCode, updateRelays } = require('./events');
 const { EXECUTABLE } = require('./executable');
 
@@ -104,9 +103,8 @@ const members = {
   },
 };
 
-/** Members that are made when they are first read. */
-const lazyMembers = {
-  env: () => require('./env'),
+/** The standard streams, which are made when they are first read. */
+const streams = {
   stdout: () => openOutput(1),
   stderr: () => openOutput(2),
   stdin: () => require('../stream/stdin').createStdin(),
@@ -123,28 +121,15 @@ Object.defineProperties(process, {
   exitCode: { get: getExitCode, set: setExitCode, enumerable: true },
   [Symbol.toStringTag]: { value: 'process', writable: true, configurable: true },
 });
-for (const [name, make] of Object.entries(lazyMembers)) defineLazily(process, name, make);
+defineLazily(process, 'env', () => require('./env'));
+for (const [name, make] of Object.entries(streams)) defineLazyGetter(process, name, make);
 
 process.on('warning', function onWarning(/** @type {unknown} */ warning) {
   require('./warning').printWarning(process, warning);
 });
 Class.prototype[LISTENERS_CHANGED] = updateRelays;
 
-lack(process.versions, 'process.versions', [
-  'acorn', 'ada', 'amaro', 'ares', 'brotli', 'cldr', 'icu', 'libffi', 'lief', 'llhttp', 'merve', 'modules', 'napi',
-  'nbytes', 'ncrypto', 'nghttp2', 'nghttp3', 'ngtcp2', 'openssl', 'simdjson', 'simdutf', 'sqlite', 'tz', 'undici',
-  'unicode', 'uvwasi', 'zlib', 'zstd',
-]);
-lack(process.release, 'process.release', ['sourceUrl', 'headersUrl']);
-lack(process, 'process', [
-  '_debugEnd', '_debugProcess', '_fatalException', '_getActiveHandles', '_getActiveRequests', '_kill', '_linkedBinding',
-  '_preload_modules', '_rawDebug', '_startProfilerIdleNotifier', '_stopProfilerIdleNotifier', '_tickCallback', 'abort',
-  'addUncaughtExceptionCaptureCallback', 'allowedNodeEnvironmentFlags', 'availableMemory', 'binding', 'config',
-  'constrainedMemory', 'cpuUsage', 'debugPort', 'dlopen', 'execve', 'features', 'finalization',
-  'getegid', 'geteuid', 'getgid', 'getgroups', 'getuid', 'initgroups', 'kill', 'loadEnvFile', 'mainModule',
-  'memoryUsage', 'moduleLoadList', 'openStdin', 'reallyExit', 'report', 'resourceUsage', 'setSourceMapsEnabled',
-  'setUncaughtExceptionCaptureCallback', 'setegid', 'seteuid', 'setgid', 'setgroups', 'setuid', 'sourceMapsEnabled',
-  'threadCpuUsage', 'umask',
-]);
+complete(process.versions, 'process.versions');
+complete(process.release, 'process.release');
 
 module.exports = process;

@@ -5,22 +5,23 @@
 'use strict';
 
 const { print } = require('../bindings/host');
-const { lack } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const EventEmitter = require('../events');
 
 /** What a Writable has beyond an emitter and `write`. */
-const STREAM_MEMBERS = [
-  '_destroy', '_undestroy', '_writableState', '_write', '_writev', 'closed', 'cork', 'destroy', 'destroyed', 'end',
-  'errored', 'pipe', 'setDefaultEncoding', 'uncork', 'writable', 'writableAborted', 'writableBuffer', 'writableCorked',
-  'writableEnded', 'writableFinished', 'writableHighWaterMark', 'writableLength', 'writableNeedDrain',
-  'writableObjectMode', Symbol.asyncDispose,
+const STREAM_METHODS = ['cork', 'destroy', 'end', 'pipe', 'setDefaultEncoding', 'uncork', Symbol.asyncDispose];
+const STREAM_FIELDS = [
+  '_destroy', '_undestroy', '_writableState', '_write', '_writev', 'closed', 'destroyed', 'errored', 'writable',
+  'writableAborted', 'writableBuffer', 'writableCorked', 'writableEnded', 'writableFinished', 'writableHighWaterMark',
+  'writableLength', 'writableNeedDrain', 'writableObjectMode',
 ];
 
 /**
- * Turns `output` into a Writable, in place, and returns it.
+ * Turns `output` into a Writable, in place, unless it is one, and returns it.
  * @param {any} output
  */
 function becomeStream(output) {
+  if (!lightPrototype.isPrototypeOf(output)) return output;
   const { Writable } = require('../stream/writable');
   // A character's bytes may be split between two writes.
   const decoder = new (require('../string_decoder').StringDecoder)();
@@ -52,10 +53,18 @@ lightPrototype.write = function write(chunk, ...rest) {
     return true;
   }
   // Not `this.write`, which may be the program's own wrapper round this function.
-  return Object.getPrototypeOf(isLight ? becomeStream(this) : this).write.call(this, chunk, ...rest);
+  return Object.getPrototypeOf(becomeStream(this)).write.call(this, chunk, ...rest);
 };
 
-for (const name of STREAM_MEMBERS) {
+for (const name of STREAM_METHODS) {
+  /** @this {any} @param {unknown[]} args */
+  const value = function (...args) {
+    return Object.getPrototypeOf(becomeStream(this))[name].apply(this, args);
+  };
+  Object.defineProperty(lightPrototype, name, { value, writable: true, configurable: true });
+}
+
+for (const name of STREAM_FIELDS) {
   Object.defineProperty(lightPrototype, name, {
     get() {
       return becomeStream(this)[name];
@@ -66,7 +75,7 @@ for (const name of STREAM_MEMBERS) {
   });
 }
 
-lack(lightPrototype, 'process.stdout', ['destroySoon']);
+complete(lightPrototype, 'process.stdout');
 
 /** @param {1 | 2} fd */
 function createOutput(fd) {

@@ -1,7 +1,6 @@
 // Node's `readline`.
 'use strict';
 
-const { lackFunctions } = require('../bindings/properties');
 const { codedError, invalidArgValue, validateAbortSignal, validateFunction } = require('../errors');
 const { defineMethods, inherit } = require('../stream/base');
 const escapes = require('./escapes');
@@ -77,5 +76,3 @@ module.exports = {
     return require('./promises');
   },
 };
-
-lackFunctions(module.exports, 'readline', ['emitKeypressEvents']);

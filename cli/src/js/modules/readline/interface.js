@@ -2,7 +2,7 @@
 'use strict';
 
 const { refuse } = require('../bindings/host');
-const { lack } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const errors = require('../errors');
 const EventEmitter = require('../events');
 const { defineHidden, inherit } = require('../stream/base');
@@ -222,9 +222,7 @@ defineHidden(BaseInterface.prototype, {
   },
 });
 
-lack(BaseInterface.prototype, 'readline.Interface', [
-  'getCursorPos', 'setupHistoryManager', 'historyManager', 'isCompletionEnabled', 'isFlushing',
-]);
+complete(BaseInterface.prototype, 'readline');
 
 /**
  * Asks a question, and returns a promise of the answer.

@@ -1,7 +1,6 @@
 // Node's `stream/consumers`: all of a stream as one value.
 'use strict';
 
-const { lackFunctions } = require('../bindings/properties');
 const { Buffer } = require('../buffer');
 
 const { queueMicrotask } = globalThis;
@@ -60,5 +59,3 @@ async function json(stream) {
 }
 
 module.exports = { arrayBuffer, buffer, bytes, text, json };
-
-lackFunctions(module.exports, 'stream/consumers', ['blob']);

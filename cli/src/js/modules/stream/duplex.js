@@ -1,7 +1,7 @@
 // `Duplex`, and a pair of them that are each other's peer.
 'use strict';
 
-const { lackFunctions } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const { defineHidden, defineMethods, inherit } = require('./base');
 const { Core, initialize } = require('./core');
 const { Readable } = require('./readable');
@@ -39,7 +39,7 @@ inherit(Duplex, Readable);
 defineMethods(Duplex.prototype, writingMethods);
 defineHidden(Duplex.prototype, writingProperties);
 
-lackFunctions(Duplex, 'stream.Duplex', ['fromWeb', 'toWeb']);
+complete(Duplex, 'node:stream.Duplex');
 
 /** @param {unknown} body */
 Duplex.from = (body) => require('./duplex_from').duplexFrom(body);

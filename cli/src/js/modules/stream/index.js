@@ -1,6 +1,7 @@
 // Node's `stream`. Each part is loaded when it is first asked for, so a plain `Readable` costs no `pipeline`.
 'use strict';
 
+const { defineLazily, defineLazyGetter } = require('../bindings/properties');
 const { Stream } = require('./base');
 
 /** @type {Record<string, () => unknown>} */
@@ -23,22 +24,13 @@ const parts = {
   compose: () => require('./compose').compose,
   setDefaultHighWaterMark: () => require('./side').setDefaultHighWaterMark,
   getDefaultHighWaterMark: () => require('./side').getDefaultHighWaterMark,
-  promises: () => require('./promises'),
   Stream: () => Stream,
   _isArrayBufferView: () => ArrayBuffer.isView,
   _isUint8Array: () => require('../util/types').isUint8Array,
   _uint8ArrayToBuffer: () => require('./side').asBuffer,
 };
 
-for (const [name, load] of Object.entries(parts)) {
-  Object.defineProperty(Stream, name, {
-    enumerable: true,
-    configurable: true,
-    get: load,
-    set(value) {
-      Object.defineProperty(this, name, { value, enumerable: true, configurable: true, writable: true });
-    },
-  });
-}
+for (const [name, load] of Object.entries(parts)) defineLazily(Stream, name, load);
+defineLazyGetter(Stream, 'promises', () => require('./promises'));
 
 module.exports = /** @type {any} */ (Stream);

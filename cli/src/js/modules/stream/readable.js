@@ -1,7 +1,7 @@
 // `Readable`: the methods and properties that programs use.
 'use strict';
 
-const { lackFunctions } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const machine = require('../bindings/stream');
 const { codedError, outOfRange, validateObject } = require('../errors');
 const { Stream, defineHidden, defineMethods, inherit } = require('./base');
@@ -230,6 +230,6 @@ Readable.from = (iterable, options) => require('./from').from(Readable, iterable
 /** @type {(source: AnyStream, options?: object) => AnyStream} */
 Readable.wrap = (source, options) => require('./legacy').wrap(source, options);
 
-lackFunctions(Readable, 'stream.Readable', ['fromWeb', 'toWeb', '_fromList']);
+complete(Readable, 'node:stream.Readable');
 
 module.exports = { Readable };

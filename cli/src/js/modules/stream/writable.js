@@ -1,7 +1,7 @@
 // `Writable`: the methods and properties that programs use.
 'use strict';
 
-const { lackFunctions } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const machine = require('../bindings/stream');
 const { Stream, defineHidden, defineMethods, inherit } = require('./base');
 const { Core, fail, initialize, lifecycleMethods } = require('./core');
@@ -152,6 +152,6 @@ defineHidden(Writable.prototype, {
 
 Writable.WritableState = WritableState;
 
-lackFunctions(Writable, 'stream.Writable', ['fromWeb', 'toWeb']);
+complete(Writable, 'node:stream.Writable');
 
 module.exports = { Writable, writingMethods, writingProperties };

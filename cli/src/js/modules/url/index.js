@@ -2,9 +2,8 @@
 'use strict';
 
 const { refuse } = require('../bindings/host');
-const { lackFunctions } = require('../bindings/properties');
+const { defineLazily } = require('../bindings/properties');
 const { codedError, invalidArgType, validateString } = require('../errors');
-const { defineLazily } = require('../lazy');
 const { percentEncode } = require('./percent');
 const { URL } = require('./url');
 
@@ -36,7 +35,3 @@ function pathToFileURL(path, options) {
 module.exports = { URL, pathToFileURL, fileURLToPath };
 
 defineLazily(module.exports, 'URLSearchParams', () => require('./search_params').URLSearchParams);
-lackFunctions(module.exports, 'url', [
-  'Url', 'parse', 'resolve', 'resolveObject', 'format', 'URLPattern', 'domainToASCII', 'domainToUnicode',
-  'fileURLToPathBuffer', 'urlToHttpOptions',
-]);

@@ -1,7 +1,7 @@
 // The class `URL`.
 'use strict';
 
-const { lackFunctions } = require('../bindings/properties');
+const { complete } = require('../bindings/properties');
 const { INSPECT, defineInterface, printAs, requireArguments } = require('../web_interface');
 const {
   PORTS, cutPort, isSpecial, parseUrl, setHost, setPath, setPort, setQuery, withoutLineBreaks,
@@ -212,6 +212,6 @@ class URL {
 }
 
 defineInterface(URL);
-lackFunctions(URL, 'URL', ['createObjectURL', 'revokeObjectURL']);
+complete(URL, 'URL');
 
 module.exports = { URL };

@@ -2,7 +2,7 @@
 // `node:util`. Each part loads when it is first used.
 
 const { markHandled, promiseState } = require('../bindings/host');
-const { defineLazily } = require('../lazy');
+const { defineLazily } = require('../bindings/properties');
 
 /**
  * Makes one constructor's instances inherit from another's prototype, as was done before there were classes.
@@ -70,11 +70,5 @@ const util = {
   toUSVString: (/** @type {unknown} */ input) => `${input}`.toWellFormed(),
 };
 for (const [name, load] of Object.entries(PARTS)) defineLazily(util, name, load);
-
-require('../bindings/properties').lackFunctions(util, 'util', [
-  '_errnoException', '_exceptionWithHostPort', 'convertProcessSignalToExitCode', 'debounce', 'getCallSites',
-  'MIMEParams', 'MIMEType', 'parseArgs', 'parseEnv', 'setTraceSigInt', 'throttle', 'transferableAbortController',
-  'transferableAbortSignal',
-]);
 
 module.exports = util;

@@ -2,7 +2,7 @@
 // `util.inspect`: its options, and the walk through a value. `shapes` says how each kind of object looks, and `layout`
 // where lines break. What few programs print is in files that load on demand, since every run pays for this one.
 
-const { kindOf } = require('../../bindings/types');
+const { kindOf, refuseIfPlaceholder } = require('../../bindings/types');
 const { layOut } = require('./layout');
 const { formatKey, formatPrimitive } = require('./primitives');
 const { describe, label } = require('./shapes');
@@ -120,6 +120,7 @@ class Inspector {
    * @param {number} level
    */
   object(object, level) {
+    refuseIfPlaceholder(object);
     const shape = describe(this, object, level);
     if (shape.bare !== undefined && shape.keys.length + shape.inherited.length === 0) return shape.bare;
     if (this.isTooDeep(level)) {

@@ -1,0 +1,175 @@
+//! Stops a run that needs what Node has and the engine lacks, rather than let it go on differently.
+
+mod names;
+mod placeholders;
+
+use boa_engine::property::PropertyDescriptor;
+use boa_engine::{Context, JsError, JsObject, JsResult, JsString, JsValue, js_string};
+use phaseloop::node;
+
+use self::names::Value;
+pub use self::placeholders::{complete, refuse_if_placeholder};
+use super::engine::{self, Engine};
+use super::thrown::Thrown;
+use super::{lazy, native};
+use crate::program::Mistake;
+
+/// Globals of a browser that learners use, and that Node lacks too.
+#[rustfmt::skip]
+const BROWSER_GLOBALS: &[&str] = &[
+    "window", "self", "document", "location", "history", "alert", "confirm", "prompt", "addEventListener",
+    "postMessage", "requestAnimationFrame", "cancelAnimationFrame", "requestIdleCallback", "scheduler",
+    "MutationObserver", "IntersectionObserver", "ResizeObserver", "XMLHttpRequest", "Worker", "Image", "FileReader",
+];
+
+/// The objects of the language to which Boa gives fewer properties than V8 does.
+#[rustfmt::skip]
+const INCOMPLETE_BUILT_INS: &[&str] = &[
+    "globalThis", "ArrayBuffer.prototype", "Atomics", "Function.prototype", "RegExp", "Uint8Array", "Uint8Array.prototype",
+];
+
+/// What to do instead, for whatever has one of these words in its name.
+#[rustfmt::skip]
+const HELP: &[(&[&str], &str)] = &[
+    (
+        &["fetch", "http", "https", "http2", "net", "dgram", "dns", "tls", "WebSocket", "Request", "Response"],
+        "a run has no network; a setTimeout can stand in for the wait",
+    ),
+    (
+        &["child_process", "cluster", "worker_threads", "kill"],
+        "a run has one process and one thread; a setTimeout can stand in for work that is done elsewhere",
+    ),
+    (
+        &["zlib", "CompressionStream", "DecompressionStream"],
+        "compressed bytes depend on the zlib that Node was built with; a PassThrough stream can stand in for a gzip one",
+    ),
+    (
+        &["os", "v8", "memoryUsage", "cpuUsage", "resourceUsage", "hardwareConcurrency"],
+        "its result depends on the machine; write a fixed value in its place",
+    ),
+    (
+        &["ReadableStream", "WritableStream", "TransformStream"],
+        "web streams are lacking, but those of `node:stream` run",
+    ),
+    (&["test"], "make the body of the test a script that uses `node:assert`"),
+];
+
+/// Gives the global object and the language's own objects a placeholder for each property that they lack.
+pub fn install(context: &mut Context) -> JsResult<()> {
+    placeholders::install(context);
+    for &path in INCOMPLETE_BUILT_INS {
+        let mut owner = context.global_object();
+        for key in path.split('.') {
+            owner = owner
+                .get(JsString::from(key), context)?
+                .to_object(context)?;
+        }
+        complete(&owner, path, context);
+    }
+    // Only some builds of Node have it, so it is not among the recorded names.
+    let attributes = lazy::Attributes {
+        is_enumerable: false,
+        kind: lazy::Kind::Value,
+    };
+    let temporal = |context: &mut Context| placeholders::object("Temporal".into(), context);
+    let global = context.global_object();
+    lazy::define(
+        &global,
+        js_string!("Temporal"),
+        attributes,
+        temporal,
+        context,
+    );
+    Ok(())
+}
+
+/// Returns the placeholder of one of Node's modules, which is wholly lacking.
+pub fn module(name: &str, context: &mut Context) -> JsResult<JsValue> {
+    let path = format!("node:{name}");
+    if name == "test" {
+        return Ok(placeholders::function(path, name, 3, context).into());
+    }
+    placeholders::object(path, context)
+}
+
+/// Completes the exports of one of Node's modules, and gives them Node's order, and its functions' names and lengths.
+pub fn complete_module(exports: &JsObject, name: &str, context: &mut Context) -> JsResult<()> {
+    let path = format!("node:{name}");
+    complete(exports, &path, context);
+    let own = names::members(&path)
+        .into_iter()
+        .flatten()
+        .filter_map(|member| {
+            let property = native::own_property(exports, JsString::from(member.key))?;
+            Some((member, property))
+        });
+    for (member, property) in own.collect::<Vec<_>>() {
+        let key = JsString::from(member.key);
+        if let Some(function) = property.value().and_then(JsValue::as_callable)
+            && let Value::Function { name, length } = member.value
+        {
+            let fixed = |value: JsValue| {
+                let property = PropertyDescriptor::builder().value(value).writable(false);
+                property.enumerable(false).configurable(true)
+            };
+            function.insert_property(js_string!("length"), fixed(length.into()));
+            function.insert_property(js_string!("name"), fixed(JsString::from(name).into()));
+        }
+        if property.expect_configurable() {
+            exports.delete_property_or_throw(key.clone(), context)?;
+            exports.insert_property(key, property);
+        }
+    }
+    Ok(())
+}
+
+/// Stops the run because it needs `what`, and returns the error that takes the program out.
+pub fn refuse(what: &str, help: Option<&str>, context: &Context) -> JsError {
+    let help = help.unwrap_or_else(|| help_for(what));
+    let mistake = Mistake::general(format!("phaseloop cannot run {what}")).help(help);
+    engine::with(|engine| engine.refuse(mistake, context))
+}
+
+fn help_for(what: &str) -> &'static str {
+    let is_named = |word: &&str| what.split(['`', '.', '/']).any(|part| part == *word);
+    let found = HELP.iter().find(|(words, _)| words.iter().any(is_named));
+    found.map_or(
+        "Node has it, but phaseloop has only what bears on order: timers, promises, events, streams and files",
+        |(_, help)| help,
+    )
+}
+
+/// Does what [`refuse`] does, for the thing at one of the recorded paths.
+fn refuse_path(path: &str, context: &Context) -> JsError {
+    refuse(&describe(path), None, context)
+}
+
+/// Returns what a message calls the thing at `path`.
+fn describe(path: &str) -> String {
+    match path.strip_prefix("node:") {
+        Some(name) if !name.contains('.') => format!("the module `{name}`"),
+        name => format!("`{}`", name.unwrap_or(path)),
+    }
+}
+
+/// Turns the crash of a browser's program into a refusal that says so.
+///
+/// Until the error is uncaught all is as in Node, so `typeof window` and a `catch` work.
+pub fn refuse_browser_name(engine: &Engine, error: &node::Error) {
+    let Some(thrown) = error.downcast_ref::<Thrown>() else {
+        return;
+    };
+    let summary = thrown.to_string();
+    let name = summary
+        .strip_prefix("ReferenceError: ")
+        .and_then(|message| message.strip_suffix(" is not defined"));
+    if let Some(name) = name.filter(|name| BROWSER_GLOBALS.contains(name)) {
+        let mistake = Mistake::new(
+            format!("`{name}` exists only in a browser"),
+            thrown.position.span,
+        )
+        .help("phaseloop runs a program as Node does, where this is a ReferenceError");
+        let source = engine.with_file(thrown.position.file, |code| code.source.clone());
+        engine.host.refuse_afterwards(source, mistake);
+    }
+}
