@@ -6,7 +6,7 @@ use phaseloop::node;
 use super::held::Held;
 use super::timing::cost;
 use super::{engine, modules};
-use crate::program::{Ticket, Work};
+use crate::program::{self, Work};
 
 /// A function with its arguments, counted against the run's limits while it waits.
 pub struct Callback {
@@ -45,6 +45,25 @@ impl Callback {
     }
 }
 
+/// A waiting callback's place in the run's limits, and in the order of ids.
+pub struct Ticket {
+    counted: program::Ticket,
+    work: Work,
+    /// The last async id that was given out before it was queued.
+    last_id: f64,
+}
+
+impl Ticket {
+    /// Notes that the callback begins.
+    pub fn redeem(&self) {
+        self.counted.redeem();
+        engine::with(|engine| {
+            engine.promises.waiters.end_reaction();
+            engine.resources.note_callback(self.work, self.last_id);
+        });
+    }
+}
+
 /// Counts one more waiting callback, and charges the time that Node takes to queue and run one.
 pub fn ticket(work: Work) -> Ticket {
     let takes_a_turn = work >= Work::Close;
@@ -55,7 +74,11 @@ pub fn ticket(work: Work) -> Ticket {
         engine
             .clock
             .charge(if takes_a_turn { cost::TURN } else { cost::JOB });
-        engine.budget.ticket(work)
+        Ticket {
+            counted: engine.budget.ticket(work),
+            work,
+            last_id: engine.resources.last_id(),
+        }
     })
 }
 

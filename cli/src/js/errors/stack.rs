@@ -13,6 +13,7 @@ use boa_gc::{Finalize, GcRefCell, Trace};
 use super::frames::{self, Frame, Place};
 use super::{describe, type_error};
 use crate::js::code::{Code, Position};
+use crate::js::promise::Waiter;
 use crate::js::rewrite::RESERVED_PREFIX;
 use crate::js::{engine, loader, missing, native};
 use crate::program::Span;
@@ -52,6 +53,8 @@ struct Stack {
     /// The function that is left out, with all the calls inside it.
     hidden: Option<JsObject>,
     limit: usize,
+    #[unsafe_ignore_trace]
+    waiters: Vec<Waiter>,
     /// A better position for the innermost call than Boa's.
     #[unsafe_ignore_trace]
     position: Option<Position>,
@@ -175,11 +178,13 @@ fn define(
     let class = context.intrinsics().constructors().error().constructor();
     let limit = native::own_value(&class, js_string!("stackTraceLimit"))
         .and_then(|limit| limit.as_number());
+    let most_calls = limit.unwrap_or_default() as usize;
     let stack = Stack {
         owner: owner.clone(),
         calls: calls.clone(),
         hidden,
-        limit: limit.unwrap_or_default() as usize,
+        limit: most_calls,
+        waiters: engine::with(|engine| engine.promises.waiters.of_running_job(most_calls)),
         position,
         value: GcRefCell::new(limit.is_none().then(JsValue::undefined)),
     };
@@ -271,6 +276,7 @@ fn format(stack: &Stack, context: &mut Context) -> JsResult<JsString> {
         .collect();
     // A method that we watch is two calls here, and one in V8.
     lines.dedup_by(|line, previous| line == previous && line.ends_with("(<anonymous>)"));
+    lines.extend(stack.waiters.iter().filter_map(line_of_waiter));
     let lines: String = lines
         .iter()
         .take(stack.limit)
@@ -290,6 +296,23 @@ fn name_in_frames(function: &JsObject) -> Option<JsString> {
         Some(compiled) => Some(compiled.codeblock().name().clone()),
         None => native::own_value(function, js_string!("name"))?.as_string(),
     }
+}
+
+fn line_of_waiter(waiter: &Waiter) -> Option<String> {
+    let line = match *waiter {
+        Waiter::Await(Position { file, span }) => {
+            let place = Place::File(file, Some(span.start));
+            line_of(
+                &Frame {
+                    name: String::new(),
+                    place,
+                },
+                true,
+            )?
+        }
+        Waiter::Combinator(method, index) => format!("Promise.{method} (index {index})"),
+    };
+    Some(format!("async {line}"))
 }
 
 fn line_of(frame: &Frame, is_exact: bool) -> Option<String> {

@@ -71,8 +71,12 @@ pub fn evaluate(id: Id, context: &mut Context) -> JsResult<Promise<()>> {
     if let Some((promise, _)) = with(id, |it| it.promise.clone()) {
         return Ok(promise);
     }
+    let is_main = graph::with(id, |module| module.is_main);
+    if is_main {
+        engine::with(|engine| engine.resources.note_main_module());
+    }
     let outcome = walk_from(id, context);
-    if graph::with(id, |module| module.is_main) {
+    if is_main {
         engine::with(|engine| engine.resources.expect_loader_promises());
     }
     let (promise, resolver) = engine::lend(context, Promise::with_resolvers)?;

@@ -5,7 +5,7 @@
 //! closures pass through a host hook, where [`take_continuation`] hands them to the real promise. The job that Boa
 //! queues for the decoy is never run.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use boa_engine::builtins::iterable::create_iter_result_object;
 use boa_engine::object::builtins::JsPromise;
@@ -13,7 +13,7 @@ use boa_engine::property::PropertyDescriptor;
 use boa_engine::{Context, JsArgs, JsObject, JsResult, JsValue, NativeFunction, js_string};
 use phaseloop::node::{self, hooks::AsyncId};
 
-use super::{intrinsic_constructor, promise_of, to_promise};
+use super::{Reaction, Waiter, intrinsic_constructor, promise_of, to_promise};
 use crate::js::code::Position;
 use crate::js::held::Held;
 use crate::js::{callback, engine, errors, follow, modules, native, thrown};
@@ -32,21 +32,33 @@ pub struct State {
     to_result: Option<Held>,
 }
 
-/// The promise of each async function that is running, by the depth of its frame.
+/// The promise of each async function that is running. That of an async generator is its present request's.
 #[derive(Default)]
-pub struct Functions(RefCell<Vec<Option<AsyncId>>>);
+pub struct Functions {
+    by_depth: RefCell<Vec<Option<AsyncId>>>,
+    /// Whether the next promise is that of a request, which is made before the generator has a frame.
+    is_request_next: Cell<bool>,
+}
 
 impl Functions {
+    /// Notes a promise that Boa has made for a function or a request, while `depth` frames were running.
+    pub fn begin(&self, depth: usize, promise: AsyncId) {
+        self.set(
+            depth + usize::from(self.is_request_next.take()),
+            Some(promise),
+        );
+    }
+
     /// Notes the promise of the function that begins or resumes at `depth`.
-    pub fn set(&self, depth: usize, promise: Option<AsyncId>) {
-        let mut promises = self.0.borrow_mut();
+    fn set(&self, depth: usize, promise: Option<AsyncId>) {
+        let mut promises = self.by_depth.borrow_mut();
         promises.resize(depth, None);
         promises.push(promise);
     }
 
     /// Returns the promise of the function at `depth`.
     pub fn get(&self, depth: usize) -> Option<AsyncId> {
-        *self.0.borrow().get(depth)?
+        *self.by_depth.borrow().get(depth)?
     }
 }
 
@@ -70,9 +82,22 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     let wrapper =
         |boas: &JsObject, this: &JsValue, arguments: &[JsValue], context: &mut Context| {
             let decoy = late_decoy(arguments.get_or_undefined(0), context)?;
-            boas.call(this, &[decoy.into()], context)
+            request(boas, this, &[decoy.into()], context)
         };
+    native::wrap_method(&prototype, "next", request, context)?;
+    native::wrap_method(&prototype, "throw", request, context)?;
     native::wrap_method(&prototype, "return", wrapper, context)
+}
+
+/// Calls Boa's `next`, `throw` or `return` of an async generator.
+fn request(
+    boas: &JsObject,
+    this: &JsValue,
+    arguments: &[JsValue],
+    context: &mut Context,
+) -> JsResult<JsValue> {
+    engine::with(|engine| engine.promises.functions.is_request_next.set(true));
+    boas.call(this, arguments, context)
 }
 
 /// Makes a promise of Boa's that is fulfilled already, and so keeps no reaction.
@@ -194,9 +219,16 @@ pub fn take_continuation(closure: &JsObject, context: &mut Context) {
     let paused = follow::before_await(context);
     let ticket = callback::ticket(Work::PromiseJob);
     let function = engine::with(|engine| engine.promises.functions.get(depth(context)));
+    let reaction = Reaction {
+        waiter: position.map(Waiter::Await),
+        result: function,
+    };
+    engine::with(|engine| engine.promises.waiters.add(&promise, reaction));
+    let awaited = promise.async_id();
     engine::lend_quietly(context, || {
         promise.resume_with(move |outcome| {
             ticket.redeem();
+            engine::with(|engine| engine.promises.waiters.begin_reaction(awaited, function));
             move_to_await(Step::Resume);
             // What the function throws rejects its promise, so nothing is left to throw.
             _ = engine::enter(|context| {

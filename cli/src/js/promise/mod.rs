@@ -8,6 +8,7 @@ mod awaiting;
 mod rejections;
 mod resolving;
 mod then;
+mod waiters;
 
 use std::cell::{Cell, OnceCell, RefCell};
 
@@ -17,7 +18,7 @@ use boa_engine::{
     Context, JsArgs, JsData, JsError, JsObject, JsResult, JsValue, NativeFunction, js_string,
 };
 use boa_gc::{Finalize, Trace};
-use phaseloop::node;
+use phaseloop::node::{self, hooks::AsyncId};
 
 pub use self::awaiting::{
     prepare_await, prepare_iteration, prepare_pause, take_continuation, take_paused,
@@ -26,6 +27,8 @@ use self::rejections::Rejections;
 use self::resolving::resolving_functions;
 pub use self::resolving::{Capability, resolution};
 pub use self::then::perform_then;
+pub use self::waiters::Waiter;
+use self::waiters::{Reaction, Waiters};
 use super::contained_call;
 use super::held::Held;
 use super::{engine, errors, native, thrown};
@@ -41,6 +44,9 @@ const NAMED_METHODS: [(&str, &str); 7] = [
     ("try", "promise"),
     ("withResolvers", "promise"),
 ];
+
+/// How many of those, from the first, take a list of promises.
+const COMBINATORS: usize = 4;
 
 /// Stands in place of a name for a promise that no program sees, such as those inside `finally`.
 pub const INTERNAL: &str = "";
@@ -60,12 +66,38 @@ pub struct Promises {
     /// The closure that resumes the function which has just paused.
     paused: Cell<Option<Held>>,
     pub rejections: Rejections,
+    pub waiters: Waiters,
+    /// The result of the `Promise.all` or the like that is at work, and how many promises it has taken.
+    combined: Cell<Option<(AsyncId, usize)>>,
 }
 
 impl Promises {
     /// Notes that the program's own code runs again, whose promises are not those of the method that called it.
     pub fn forget_name(&self) {
         self.name.set(None);
+    }
+
+    /// Notes a call of `then` on `promise`, which returns `derived`.
+    fn note_then(&self, promise: &node::Promise<Held>, derived: AsyncId) {
+        let name = self.name.get();
+        let method = NAMED_METHODS[..COMBINATORS]
+            .iter()
+            .find(|method| Some(method.1) == name);
+        let reaction = match method.zip(self.combined.get()) {
+            Some((&(method, _), (result, index))) => {
+                self.combined.set(Some((result, index + 1)));
+                let waiter = (method != "race").then_some(Waiter::Combinator(method, index));
+                Reaction {
+                    waiter,
+                    result: Some(result),
+                }
+            }
+            None => Reaction {
+                waiter: None,
+                result: Some(derived),
+            },
+        };
+        self.waiters.add(promise, reaction);
     }
 }
 
@@ -91,9 +123,12 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     for (method, name) in NAMED_METHODS {
         let wrapper =
             move |boas: &JsObject, this: &JsValue, arguments: &[JsValue], context: &mut Context| {
-                with_name(name, || {
+                let outer = engine::with(|engine| engine.promises.combined.take());
+                let result = with_name(name, || {
                     contained_call::call(boas, this, arguments, context)
-                })
+                });
+                engine::with(|engine| engine.promises.combined.set(outer));
+                result
             };
         native::wrap_method(&constructor, method, wrapper, context)?;
     }
@@ -217,7 +252,9 @@ fn construct(
     engine::with(|engine| {
         if engine.promises.name.get().unwrap_or(name) == "async" {
             let functions = &engine.promises.functions;
-            functions.set(awaiting::depth(context), Some(promise.async_id()));
+            functions.begin(awaiting::depth(context), promise.async_id());
+        } else if engine.promises.name.get().is_some() && engine.promises.combined.get().is_none() {
+            engine.promises.combined.set(Some((promise.async_id(), 0)));
         }
     });
     let object = new_object(promise, context);

@@ -6,7 +6,7 @@ use boa_engine::{Context, JsArgs, JsObject, JsResult, JsValue, NativeFunction, j
 use boa_gc::{Finalize, Gc, GcRefCell, Trace};
 use phaseloop::node::{Error, Resolution, Settle, Thenable};
 
-use super::{OwnThen, promise_of, type_error, watch};
+use super::{OwnThen, Reaction, promise_of, type_error, watch};
 use crate::js::contained_call;
 use crate::js::errors::{has_proxy, inherited_property};
 use crate::js::held::Held;
@@ -87,6 +87,11 @@ pub fn resolution(promise: &JsObject, value: &JsValue, context: &mut Context) ->
     match promise_of(value) {
         Some(leader) if is_plain_promise(&object, &then, context) => {
             watch(promise);
+            let reaction = Reaction {
+                waiter: None,
+                result: promise_of(&promise.clone().into()).map(|follower| follower.async_id()),
+            };
+            engine::with(|engine| engine.promises.waiters.add(&leader, reaction));
             Resolution::Adopt(leader)
         }
         _ => Resolution::Follow(thenable(promise, object, then)),

@@ -6,26 +6,29 @@ use std::rc::Rc;
 use boa_engine::{
     Context, JsArgs, JsError, JsObject, JsResult, JsSymbol, JsValue, NativeFunction, js_string,
 };
-use phaseloop::node::{self, Resolution};
+use phaseloop::node::{self, Resolution, hooks::AsyncId};
 
 use super::resolving::{Capability, rejection, resolution};
 use super::{
     INTERNAL, describe, intrinsic_constructor, make_named, new_object, promise_of, promise_resolve,
     type_error, with_name,
 };
+use crate::js::callback::{self, Ticket};
 use crate::js::held::Held;
-use crate::js::{callback, engine, native, thrown};
-use crate::program::{Ticket, Work};
+use crate::js::{engine, native, thrown};
+use crate::program::Work;
 
 /// The two arguments of one call of `then`, as far as they are functions.
 struct Handlers {
     on_fulfilled: Option<Held>,
     on_rejected: Option<Held>,
     ticket: Ticket,
+    /// The promise whose `then` it is.
+    promise: AsyncId,
 }
 
 impl Handlers {
-    fn new(arguments: &[JsValue]) -> Handlers {
+    fn new(promise: &node::Promise<Held>, arguments: &[JsValue]) -> Handlers {
         let handler = |index| {
             arguments
                 .get_or_undefined(index)
@@ -36,6 +39,7 @@ impl Handlers {
             on_fulfilled: handler(0),
             on_rejected: handler(1),
             ticket: callback::ticket(Work::PromiseJob),
+            promise: promise.async_id(),
         }
     }
 
@@ -49,8 +53,20 @@ impl Handlers {
     }
 
     /// Calls the handler for `outcome`. Without one, the outcome passes through.
-    fn call(&self, outcome: node::Result<Held>, context: &mut Context) -> node::Result<JsValue> {
+    fn call(
+        &self,
+        outcome: node::Result<Held>,
+        derived: &JsObject,
+        context: &mut Context,
+    ) -> node::Result<JsValue> {
         self.ticket.redeem();
+        let derived = promise_of(&derived.clone().into()).map(|derived| derived.async_id());
+        engine::with(|engine| {
+            engine
+                .promises
+                .waiters
+                .begin_reaction(self.promise, derived)
+        });
         let (handler, argument) = match (outcome, &self.on_fulfilled, &self.on_rejected) {
             (Ok(value), Some(handler), _) => (handler, value.get()),
             (Err(error), _, Some(handler)) => (handler, thrown::value_of(&error, context)),
@@ -76,16 +92,19 @@ pub fn then(this: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsR
         return perform_then(&promise, arguments, context);
     }
 
-    let handlers = Handlers::new(arguments);
+    let handlers = Handlers::new(&promise, arguments);
     let capability = with_name(handlers.name(), || Capability::new(&constructor, context))?;
     let derived = capability.promise.clone();
+    if let Some(derived) = promise_of(&derived.clone().into()) {
+        engine::with(|engine| engine.promises.note_then(&promise, derived.async_id()));
+    }
     let held = [capability.promise, capability.resolve, capability.reject].map(Held::new);
     make_named(handlers.name(), context, || {
         promise.on_settled(move |outcome| {
             let settled = engine::enter(|context| {
                 let [promise, resolve, reject] =
                     held.map(|object| object.get().as_object().expect("it was one"));
-                let result = handlers.call(outcome, context);
+                let result = handlers.call(outcome, &promise, context);
                 let result = result.map_err(|error| thrown::value_of(&error, context));
                 Capability {
                     promise,
@@ -109,7 +128,7 @@ pub fn perform_then(
     handlers: &[JsValue],
     context: &mut Context,
 ) -> JsResult<JsValue> {
-    let handlers = Handlers::new(handlers);
+    let handlers = Handlers::new(promise, handlers);
     // The reaction needs the derived promise's object, which exists only once the reaction does.
     let derived_object = Rc::new(OnceCell::<Held>::new());
     let later = derived_object.clone();
@@ -121,7 +140,7 @@ pub fn perform_then(
                     .expect("set before any job runs")
                     .get()
                     .to_object(context)?;
-                Ok(match handlers.call(outcome, context) {
+                Ok(match handlers.call(outcome, &derived, context) {
                     Ok(value) => resolution(&derived, &value, context),
                     Err(error) => rejection(&derived, error),
                 })
@@ -129,6 +148,7 @@ pub fn perform_then(
             result.unwrap_or_else(Resolution::Reject)
         })
     })?;
+    engine::with(|engine| engine.promises.note_then(promise, derived.async_id()));
     let object = new_object(derived, context);
     derived_object.get_or_init(|| Held::new(object.clone()));
     Ok(object.into())

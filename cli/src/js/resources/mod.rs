@@ -16,7 +16,7 @@ use phaseloop::node::{self, AsyncResource};
 use super::engine::{self, Engine};
 use super::held::Held;
 use super::{missing, native, promise, timers};
-use crate::program::Step;
+use crate::program::{Step, Work};
 use output::OutputState;
 pub use output::{follow_console_write, open_output, read_exports};
 
@@ -61,6 +61,7 @@ pub struct Resources {
     entered: RefCell<Vec<Resource>>,
     hooks: RefCell<Option<ProgramHooks>>,
     is_in_hook: Cell<bool>,
+    is_in_microtask: Cell<bool>,
     outputs: [OutputState; 2],
 }
 
@@ -104,7 +105,29 @@ impl Resources {
     /// Gives out the next id.
     pub fn new_id(&self) -> f64 {
         self.count.update(|count| count + 1.0);
+        self.last_id()
+    }
+
+    /// Returns the id that was given out last.
+    pub fn last_id(&self) -> f64 {
         SCRIPT + self.count.get()
+    }
+
+    /// Notes that a callback begins, which was queued when `last_id` was the last id.
+    pub fn note_callback(&self, work: Work, last_id: f64) {
+        let is_microtask = matches!(work, Work::PromiseJob | Work::Microtask);
+        let continues_microtasks = self.is_in_microtask.replace(is_microtask) && is_microtask;
+        for output in &self.outputs {
+            // Microtasks are drained before any tick runs, and ticks run in their order.
+            output.end_spared_tick_unless(|id| {
+                continues_microtasks || (work == Work::Tick && last_id < id)
+            });
+        }
+    }
+
+    /// Notes that the main module begins, which Node's loader runs in a microtask.
+    pub fn note_main_module(&self) {
+        self.is_in_microtask.set(true);
     }
 
     /// Counts a tick or a microtask that is about to be queued.

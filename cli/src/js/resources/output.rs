@@ -13,8 +13,17 @@ use crate::program::Stream;
 #[derive(Default)]
 pub struct OutputState {
     pub is_open: Cell<bool>,
-    has_written: Cell<bool>,
     has_tick: Cell<bool>,
+    /// The id of the tick that would be waiting, had it been queued.
+    spared_tick: Cell<Option<f64>>,
+}
+
+impl OutputState {
+    /// Notes that a spared tick would have run by now, unless `is_waiting` says otherwise of its id.
+    pub fn end_spared_tick_unless(&self, is_waiting: impl FnOnce(f64) -> bool) {
+        self.spared_tick
+            .update(|tick| tick.filter(|&id| is_waiting(id)));
+    }
 }
 
 /// Takes the id that Node takes when it opens a standard stream that leads to a pipe.
@@ -50,17 +59,18 @@ pub fn read_exports(url: &str, context: &mut Context) -> JsResult<()> {
 
 /// Queues the tick with which Node follows what the console writes. Writes share one until it has run.
 ///
-/// It shows only in ids and hooks. So a program that has asked for neither, and its trace, are spared it.
+/// It shows only in ids and hooks. So a program that has asked for neither, and its trace, are spared it, and
+/// only its id is taken.
 pub fn follow_console_write(stream: Stream, context: &mut Context) -> JsResult<()> {
     engine::with(|engine| {
         let resources = &engine.resources;
         let output = &resources.outputs[stream as usize];
-        let is_first = !output.has_written.replace(true);
+        if output.has_tick.get() || output.spared_tick.get().is_some() {
+            return Ok(());
+        }
         if !resources.is_observed.get() {
-            if is_first {
-                resources.new_id();
-            }
-        } else if !output.has_tick.get() {
+            output.spared_tick.set(Some(resources.new_id()));
+        } else {
             let end = move || {
                 engine::with(|engine| {
                     engine.resources.outputs[stream as usize]
