@@ -1,10 +1,11 @@
 //! The ES modules of a run, with the scripts, JSON files and built-in modules that they import.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use boa_engine::{Context, JsObject, JsResult, JsString, JsValue, js_string};
+use indexmap::IndexSet;
 use phaseloop::node::Promise;
 
 use super::evaluate::Evaluation;
@@ -50,7 +51,7 @@ pub struct Module {
 pub enum Kind {
     Source(Arc<Code>),
     /// A CommonJS script, with the names that its text shows it to export.
-    Script(Arc<BTreeSet<String>>),
+    Script(Arc<IndexSet<String>>),
     Json,
     /// One of Node's modules, with its exports.
     BuiltIn(Held),
@@ -193,8 +194,8 @@ pub fn load(
 }
 
 /// Returns the names that a script seems to export, with those of the scripts that it passes on.
-fn names_of_script(code: &Code, path: &Path, context: &mut Context) -> JsResult<BTreeSet<String>> {
-    let mut names = BTreeSet::new();
+fn names_of_script(code: &Code, path: &Path, context: &mut Context) -> JsResult<IndexSet<String>> {
+    let mut names = IndexSet::new();
     let mut seen = HashSet::from([path.to_owned()]);
     let mut waiting = vec![(script_exports::find(&code.rewritten), path.to_owned())];
     while let Some((exports, path)) = waiting.pop() {

@@ -12,6 +12,7 @@ mod function_text;
 mod graph;
 mod link;
 mod script_exports;
+mod tokens;
 
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};

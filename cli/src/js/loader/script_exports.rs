@@ -1,15 +1,15 @@
 //! Finds the names that an ES module may import from a script.
 //!
-//! Node must know them before the script runs, so it looks for a few forms in the text. A name that is exported in
-//! any other way is not found, here as there.
+//! Node must know them before the script runs, so it looks for a few forms in the text. It does not parse, so it misses
+//! a name that is exported in any other way, and takes `exports.a == 1` for an export. The same holds here.
 
 use std::collections::HashMap;
 
 use oxc_ast::AstKind;
-use oxc_ast::ast::{self, Expression, ObjectPropertyKind, Statement};
+use oxc_ast::ast::{self, Expression, Statement};
 use oxc_ast_visit::Visit;
-use oxc_span::GetSpan;
 
+use super::tokens::Tokens;
 use crate::js::rewrite::Rewritten;
 
 /// What a script's text shows of its exports.
@@ -24,6 +24,7 @@ pub struct ScriptExports {
 pub fn find(script: &Rewritten) -> ScriptExports {
     let mut finder = Finder {
         text: &script.javascript,
+        depth: 0,
         exports: ScriptExports::default(),
     };
     script.with_tree(|program| {
@@ -35,134 +36,100 @@ pub fn find(script: &Rewritten) -> ScriptExports {
 
 struct Finder<'t> {
     text: &'t str,
+    /// How many blocks and functions are open.
+    depth: usize,
     exports: ScriptExports,
 }
 
 impl Finder<'_> {
-    /// Takes note of `exports.a = …` and `module.exports = …`.
-    fn assignment(&mut self, target: &ast::MemberExpression, value: &Expression) {
-        if is_exports(target.object()) {
-            self.exports
-                .names
-                .extend(target.static_property_name().map(String::from));
-        } else if target.is_specific_member_access("module", "exports") {
-            self.exports.passed_on = required(value).into_iter().collect();
-            if let Expression::ObjectExpression(object) = value {
-                self.literal(object);
+    /// Takes note of any form that `text` begins with.
+    fn read(&mut self, mut text: Tokens) -> Option<()> {
+        if text.skip("module . exports =") {
+            self.exports.passed_on.clear();
+            if text.skip("{") {
+                while self.read_property(&mut text).is_some() && text.skip_adjacent(',') {}
+            } else {
+                self.read_require(&mut text)?;
             }
+        } else if skip_exports(&mut text) {
+            let name = text.take(". NAME =").or_else(|| text.take("[ STRING ] ="));
+            self.exports.names.extend(name);
+        } else if text.skip("Object . defineProperty (") && skip_exports(&mut text) {
+            let name = text.take(", STRING , {")?;
+            if is_plain_descriptor(text) {
+                self.exports.names.push(name);
+            }
+        } else if self.depth == 0 && (text.skip("__exportStar (") || text.skip("__export (")) {
+            // That is what TypeScript makes of `export *`.
+            self.read_require(&mut text)?;
         }
+        Some(())
     }
 
-    /// Takes the names of a literal, up to the first property that is more than a name or two.
-    fn literal(&mut self, object: &ast::ObjectExpression) {
-        for property in &object.properties {
-            let property = match property {
-                ObjectPropertyKind::ObjectProperty(property) if !property.computed => property,
-                ObjectPropertyKind::SpreadProperty(spread) => {
-                    self.exports.passed_on.extend(required(&spread.argument));
-                    continue;
-                }
-                ObjectPropertyKind::ObjectProperty(_) => return,
-            };
-            let is_plain_method =
-                property.method && property.span.start == property.key.span().start;
-            let value = property.value.span().source_text(self.text);
-            if is_plain_method
-                || value.starts_with(|c| unicode_ident::is_xid_start(c) || c == '_' || c == '$')
-            {
-                self.exports
-                    .names
-                    .extend(property.key.static_name().map(String::from));
+    /// Reads a property of the literal in `module.exports = {…}`, as far as it is a name, or a name and a name.
+    fn read_property(&mut self, text: &mut Tokens) -> Option<()> {
+        if text.skip("...") {
+            self.read_require(text)
+                .or_else(|| text.take("NAME").map(drop))?;
+            text.skip_space();
+        } else if let Some(name) = text.take("NAME :").or_else(|| text.take("STRING :")) {
+            if self.read_require(text).is_some() {
+                // Node stops at the closing parenthesis.
+                self.exports.names.push(name);
+                return None;
             }
-            if !value
-                .chars()
-                .all(|c| unicode_ident::is_xid_continue(c) || c == '$')
-                || value.starts_with(char::is_numeric)
-            {
-                return;
-            }
+            text.take("NAME")?;
+            self.exports.names.push(name);
+        } else if !text.skip("get NAME (") {
+            self.exports.names.push(text.take("NAME")?);
+            text.skip_space();
         }
+        Some(())
     }
 
-    /// Takes note of `Object.defineProperty(exports, 'a', …)`, and of what TypeScript makes of `export *`.
-    fn call(&mut self, call: &ast::CallExpression) {
-        let mut arguments = call
-            .arguments
-            .iter()
-            .filter_map(ast::Argument::as_expression);
-        let Some(first) = arguments.next() else {
-            return;
-        };
-        if call
-            .callee
-            .is_specific_member_access("Object", "defineProperty")
-            && is_exports(first)
-        {
-            if let Some(Expression::StringLiteral(name)) = arguments.next()
-                && arguments.next().is_some_and(is_plain_descriptor)
-            {
-                self.exports.names.push(name.value.to_string());
-            }
-        } else if matches!(call.callee_name(), Some("__export" | "__exportStar")) {
-            self.exports.passed_on.extend(required(first));
-        }
+    fn read_require(&mut self, text: &mut Tokens) -> Option<()> {
+        self.exports
+            .passed_on
+            .push(text.take("require ( STRING )")?);
+        Some(())
     }
 }
 
 impl<'a> Visit<'a> for Finder<'_> {
     fn enter_node(&mut self, node: AstKind<'a>) {
-        match node {
-            AstKind::AssignmentExpression(it) if it.operator.is_assign() => {
-                if let Some(target) = it.left.as_member_expression() {
-                    self.assignment(target, &it.right);
-                }
-            }
-            AstKind::CallExpression(it) => self.call(it),
-            _ => {}
-        }
+        let start = match node {
+            AstKind::IdentifierReference(it) => it.span.start,
+            AstKind::IdentifierName(it) if it.name.starts_with("__export") => it.span.start,
+            _ => return self.depth += usize::from(is_block(node)),
+        };
+        self.read(Tokens::new(&self.text[start as usize..]));
+    }
+
+    fn leave_node(&mut self, node: AstKind<'a>) {
+        self.depth -= usize::from(is_block(node));
     }
 }
 
+fn is_block(node: AstKind) -> bool {
+    matches!(node, AstKind::BlockStatement(_) | AstKind::FunctionBody(_))
+}
+
+fn skip_exports(text: &mut Tokens) -> bool {
+    text.skip("exports") || text.skip("module . exports")
+}
+
 /// Returns whether a descriptor has, after any `enumerable: true`, a `value` or only a getter that returns `a` or `a.b`.
-fn is_plain_descriptor(descriptor: &Expression) -> bool {
-    let Expression::ObjectExpression(object) = descriptor else {
-        return false;
-    };
-    let mut properties = object
-        .properties
-        .iter()
-        .filter_map(|it| it.as_property())
-        .peekable();
-    properties.next_if(|it| {
-        it.key.is_specific_id("enumerable")
-            && matches!(&it.value, Expression::BooleanLiteral(it) if it.value)
-    });
-    let Some(property) = properties.next() else {
-        return false;
-    };
-    if property.key.is_specific_id("value") {
-        return !property.shorthand;
+fn is_plain_descriptor(mut text: Tokens) -> bool {
+    text.skip("enumerable : true ,");
+    if text.skip("value :") {
+        return true;
     }
-    let body = match &property.value {
-        Expression::FunctionExpression(getter) => getter.body.as_ref(),
-        _ => None,
-    };
-    let Some([Statement::ReturnStatement(only)]) = body.map(|body| &body.statements[..]) else {
-        return false;
-    };
-    let is_plain = |value: &Expression| {
-        let member = value
-            .as_member_expression()
-            .filter(|it| it.static_property_name().is_some());
-        let object = member.map_or(value, ast::MemberExpression::object);
-        matches!(
-            object,
-            Expression::Identifier(_) | Expression::ThisExpression(_)
-        )
-    };
-    property.key.is_specific_id("get")
-        && properties.next().is_none()
-        && only.argument.as_ref().is_some_and(is_plain)
+    let mut skip_one = |forms: &[&str]| forms.iter().any(|form| text.skip(form));
+    skip_one(&["get : function NAME", "get : function", "get"])
+        && skip_one(&["( ) { return NAME"])
+        && skip_one(&[". NAME", "[ STRING ]", ""])
+        && skip_one(&["; }", "}"])
+        && skip_one(&[", } )", "} )"])
 }
 
 /// Returns the specifiers of what Babel and Rollup make of `export *`, at the top level:
@@ -213,11 +180,6 @@ fn source_of_copying_loop<'e, 'a>(
         .as_expression()?
         .get_identifier_reference();
     source.filter(|_| skips_default && keys.callee.is_specific_member_access("Object", "keys"))
-}
-
-fn is_exports(expression: &Expression) -> bool {
-    expression.is_specific_id("exports")
-        || expression.is_specific_member_access("module", "exports")
 }
 
 /// Returns the specifier, if `expression` begins with `require('…')`. Node does not look at what follows.
