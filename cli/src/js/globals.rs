@@ -21,6 +21,7 @@ const LAZY_GLOBALS: &[(&str, &[&str])] = &[
     ("abort", &["AbortController", "AbortSignal"]),
     ("buffer", &["Buffer"]),
     ("crypto/web", &["Crypto", "crypto"]),
+    ("disposable_stack", &["DisposableStack", "AsyncDisposableStack"]),
     ("dom_exception", &["DOMException"]),
     ("encoding", &["TextEncoder", "TextDecoder"]),
     ("event_target", &["Event", "EventTarget", "CustomEvent"]),
@@ -106,11 +107,43 @@ pub fn install(context: &mut Context) -> JsResult<()> {
                     _ => lazy::Kind::Value,
                 },
             };
-            lazy::define(&global, name.into(), attributes, load, context);
+            lazy::define(
+                &global,
+                JsString::from(name).into(),
+                attributes,
+                load,
+                context,
+            );
         }
     }
+    make_iterators_disposable(context);
     missing::install(context)?;
     arrange(&global, context)
+}
+
+/// Lets `using` take an iterator, and `await using` an async one.
+fn make_iterators_disposable(context: &Context) {
+    let prototypes = context.intrinsics().objects().iterator_prototypes();
+    let methods = [
+        (
+            context.intrinsics().constructors().iterator().prototype(),
+            JsSymbol::dispose(),
+            "disposeIterator",
+        ),
+        (
+            prototypes.async_iterator(),
+            JsSymbol::async_dispose(),
+            "disposeAsyncIterator",
+        ),
+    ];
+    for (prototype, key, name) in methods {
+        let attributes = lazy::Attributes {
+            kind: lazy::Kind::Value,
+            is_enumerable: false,
+        };
+        let load = move |context: &mut Context| modules::export("disposable_stack", name, context);
+        lazy::define(&prototype, key.into(), attributes, load, context);
+    }
 }
 
 /// Completes `console` and `process` if `text` may list their keys, which nothing can intercept.

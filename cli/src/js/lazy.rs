@@ -4,9 +4,7 @@
 //! libraries skip accessors when they wrap a module's functions, and test tools refuse to stub them.
 
 use boa_engine::property::{PropertyDescriptor, PropertyKey};
-use boa_engine::{
-    Context, JsArgs, JsObject, JsResult, JsString, JsValue, NativeFunction, js_string,
-};
+use boa_engine::{Context, JsArgs, JsObject, JsResult, JsValue, NativeFunction, js_string};
 use boa_gc::{Finalize, GcRefCell, Trace};
 
 use super::bindings::types::proxy_parts;
@@ -42,7 +40,8 @@ pub struct Attributes {
 #[derive(Trace, Finalize)]
 struct Lazy<M: Trace> {
     owner: JsObject,
-    key: JsString,
+    #[unsafe_ignore_trace]
+    key: PropertyKey,
     maker: M,
     value: GcRefCell<Option<JsValue>>,
 }
@@ -50,7 +49,7 @@ struct Lazy<M: Trace> {
 /// Defines a property whose value `make` returns, unless the program sets one before it is read.
 pub fn define(
     object: &JsObject,
-    key: JsString,
+    key: PropertyKey,
     attributes: Attributes,
     make: impl Fn(&mut Context) -> JsResult<JsValue> + Copy + 'static,
     context: &Context,
@@ -68,7 +67,7 @@ pub fn define(
 /// Does what [`define`] does, and gives `make` a value that the garbage collector knows of.
 pub fn define_with<M: Trace + 'static>(
     object: &JsObject,
-    key: JsString,
+    key: PropertyKey,
     attributes: Attributes,
     maker: M,
     make: impl Fn(&M, &mut Context) -> JsResult<JsValue> + Copy + 'static,
@@ -109,9 +108,13 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     for holder in [&object, &context.intrinsics().objects().reflect()] {
         for name in ["getOwnPropertyDescriptor", "defineProperty"] {
             let wrapper = |original: &JsObject, this: &_, arguments: &[_], context: &mut _| {
-                let key = arguments.get_or_undefined(1).as_string();
+                let key = arguments.get_or_undefined(1);
+                // Converting an object would run its `toString` once more.
+                let key = (!key.is_object())
+                    .then(|| key.to_property_key(context))
+                    .transpose()?;
                 if let Some((object, key)) = target(arguments).zip(key) {
-                    make_plain(&object, key.into(), context)?;
+                    make_plain(&object, key, context)?;
                 }
                 original.call(this, arguments, context)
             };

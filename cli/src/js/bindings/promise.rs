@@ -1,9 +1,9 @@
 //! The steps on promises that the specification takes without looking anything up.
 
-use boa_engine::{Context, JsArgs, JsObject, JsResult, JsValue};
+use boa_engine::{Context, JsArgs, JsObject, JsResult, JsString, JsValue};
 use phaseloop::node::Promise;
 
-use crate::js::{engine, native, promise, thrown};
+use crate::js::{engine, errors, native, promise, thrown};
 
 pub fn make(context: &Context) -> JsObject {
     native::object(
@@ -12,6 +12,7 @@ pub fn make(context: &Context) -> JsObject {
             ("performThen", 3, perform_then),
             ("rejected", 1, rejected),
             ("named", 2, named),
+            ("awaitingFrames", 1, awaiting_frames),
         ],
         context,
     )
@@ -44,4 +45,10 @@ fn named(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<
     };
     let make = arguments.get_or_undefined(1).to_object(context)?;
     promise::with_name(name, || make.call(&JsValue::undefined(), &[], context))
+}
+
+fn awaiting_frames(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
+    let promise = promise::promise_of(arguments.get_or_undefined(0));
+    let frames = promise.map(|promise| errors::awaiting_frames(promise.async_id(), context));
+    Ok(JsString::from(frames.unwrap_or_default()).into())
 }

@@ -56,7 +56,7 @@ fn define_lazily(
     context: &mut Context,
 ) -> JsResult<JsValue> {
     let object = arguments.get_or_undefined(0).to_object(context)?;
-    let key = arguments.get_or_undefined(1).to_string(context)?;
+    let key = arguments.get_or_undefined(1).to_property_key(context)?;
     let maker = arguments.get_or_undefined(2).to_object(context)?;
     let attributes = lazy::Attributes {
         is_enumerable: true,

@@ -26,6 +26,7 @@ use boa_engine::{
 
 pub use self::checks::new_hooks;
 pub use self::outline::Outline;
+pub use self::stack::awaiting_frames;
 pub use self::uncaught::{describe_uncaught, origin_of, thrown_at};
 pub use self::values::{class_name, describe, has_proxy, inherited_property};
 use super::code::Position;

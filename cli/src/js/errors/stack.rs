@@ -9,6 +9,7 @@ use boa_engine::{
     Context, JsArgs, JsObject, JsResult, JsString, JsValue, NativeFunction, js_string,
 };
 use boa_gc::{Finalize, GcRefCell, Trace};
+use phaseloop::node::hooks::AsyncId;
 
 use super::frames::{self, Frame, Place};
 use super::{describe, type_error};
@@ -175,9 +176,7 @@ fn define(
     position: Option<Position>,
     context: &mut Context,
 ) {
-    let class = context.intrinsics().constructors().error().constructor();
-    let limit = native::own_value(&class, js_string!("stackTraceLimit"))
-        .and_then(|limit| limit.as_number());
+    let limit = trace_limit(context);
     let most_calls = limit.unwrap_or_default() as usize;
     let stack = Stack {
         owner: owner.clone(),
@@ -296,6 +295,20 @@ fn name_in_frames(function: &JsObject) -> Option<JsString> {
         Some(compiled) => Some(compiled.codeblock().name().clone()),
         None => native::own_value(function, js_string!("name"))?.as_string(),
     }
+}
+
+/// Returns the lines of a stack for what awaits `promise`, each after a line end.
+pub fn awaiting_frames(promise: AsyncId, context: &Context) -> String {
+    let limit = trace_limit(context).unwrap_or_default() as usize;
+    let waiters = engine::with(|engine| engine.promises.waiters.of(promise, limit));
+    let lines = waiters.iter().filter_map(line_of_waiter);
+    lines.map(|line| format!("\n    at {line}")).collect()
+}
+
+/// Returns `Error.stackTraceLimit`, if it is a number.
+fn trace_limit(context: &Context) -> Option<f64> {
+    let class = context.intrinsics().constructors().error().constructor();
+    native::own_value(&class, js_string!("stackTraceLimit"))?.as_number()
 }
 
 fn line_of_waiter(waiter: &Waiter) -> Option<String> {

@@ -1,6 +1,6 @@
 //! `require`, and the `module` object of a script.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,6 +21,8 @@ pub struct Scripts {
     cache: OnceCell<Held>,
     /// `require.main`. There is none if the main file is an ES module.
     main: OnceCell<Held>,
+    /// Whether a script has been required while it was running.
+    has_cycle: Cell<bool>,
 }
 
 /// Runs the main file as a script.
@@ -45,7 +47,17 @@ pub fn create_require(path: &Path, context: &mut Context) -> JsObject {
 pub fn load(path: &Path, parent: &JsValue, context: &mut Context) -> JsResult<JsValue> {
     super::check_stack()?;
     if let Some(module) = cache().get(key_of(path), context)?.as_object() {
-        return module.get(js_string!("exports"), context);
+        let exports = module.get(js_string!("exports"), context)?;
+        if !module.get(js_string!("loaded"), context)?.to_boolean() {
+            engine::with(|engine| engine.loader.scripts.has_cycle.set(true));
+            modules::call(
+                "loader/cycle",
+                "watch",
+                std::slice::from_ref(&exports),
+                context,
+            )?;
+        }
+        return Ok(exports);
     }
     // It is in the cache before it runs, so that scripts can require each other.
     let module = new_module(path, parent, context);
@@ -119,7 +131,12 @@ fn run(code: &Arc<Code>, path: &Path, module: &JsObject, context: &mut Context) 
         path_value(folder_of(path)),
     ];
     let hooks = super::new_hooks(code, path, context);
-    super::run_body(code, hooks, &exports, &arguments, context).map(drop)
+    super::run_body(code, hooks, &exports, &arguments, context)?;
+    if engine::with(|engine| engine.loader.scripts.has_cycle.get()) {
+        let exports = module.get(js_string!("exports"), context)?;
+        modules::call("loader/cycle", "unwatch", &[exports], context)?;
+    }
+    Ok(())
 }
 
 fn new_module(path: &Path, parent: &JsValue, context: &mut Context) -> JsObject {

@@ -75,7 +75,7 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     let global = context.global_object();
     lazy::define(
         &global,
-        js_string!("Temporal"),
+        js_string!("Temporal").into(),
         attributes,
         temporal,
         context,

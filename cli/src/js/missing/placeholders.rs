@@ -47,7 +47,7 @@ pub fn complete(object: &JsObject, path: &str, context: &Context) {
             },
         };
         let make = move |context: &mut Context| of_member(member, context);
-        lazy::define(object, key, attributes, make, context);
+        lazy::define(object, key.into(), attributes, make, context);
     }
 }
 

@@ -52,6 +52,8 @@ const TEXTS: &[(&str, &str)] = texts![
     "crypto/random.js",
     "crypto/web.js",
     "dates.js",
+    "diagnostics_channel.js",
+    "disposable_stack.js",
     "disposal.js",
     "dom_exception.js",
     "encoding.js",
@@ -87,6 +89,7 @@ const TEXTS: &[(&str, &str)] = texts![
     "fs/streams.js",
     "fs/whole_file.js",
     "generator_loop.js",
+    "loader/cycle.js",
     "loader/failures.js",
     "loader/namespace.js",
     "loader/packages.js",
@@ -201,6 +204,8 @@ const TEXTS: &[(&str, &str)] = texts![
 /// The modules that Node has. One without a file here can be loaded, but not used.
 #[rustfmt::skip]
 pub const NODE_MODULES: &[&str] = &[
+    "_http_agent", "_http_client", "_http_common", "_http_incoming", "_http_outgoing", "_http_server", "_tls_common",
+    "_tls_wrap",
     "assert", "assert/strict", "async_hooks", "buffer", "child_process", "cluster", "console", "constants", "crypto",
     "dgram", "diagnostics_channel", "dns", "dns/promises", "domain", "events", "fs", "fs/promises", "http", "http2",
     "https", "inspector", "inspector/promises", "module", "net", "os", "path", "path/posix", "path/win32",

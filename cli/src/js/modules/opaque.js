@@ -1,7 +1,8 @@
-// Stands in for an object of which nothing is known. A program may hold it, but any use stops the run.
+// Objects that a program may hold, and that stop the run when they are used in a way that the engine lacks.
 'use strict';
 
 const { refuse } = require('./bindings/host');
+const { HiddenProxy } = require('./bindings/types');
 
 /**
  * Makes an object that gives the `known` properties, and stops the run at any other use.
@@ -17,4 +18,13 @@ function createOpaque(what, known = {}) {
   return new Proxy(target, { ...traps, get: (_, key) => (Object.hasOwn(known, key) ? known[key] : stop()) });
 }
 
-module.exports = { createOpaque };
+/**
+ * Returns a class as programs get it: for `instanceof`, but not for Node's outdated way to make an instance.
+ * @param {Function} Class
+ */
+function notConstructible(Class) {
+  const stop = () => refuse(`\`new ${Class.name}\``, 'Node has deprecated it');
+  return new HiddenProxy(Class, { apply: stop, construct: stop });
+}
+
+module.exports = { createOpaque, notConstructible };

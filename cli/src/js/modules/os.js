@@ -12,3 +12,4 @@ module.exports = {
   EOL: '\n',
   devNull: '/dev/null',
 };
+Object.defineProperties(module.exports, { EOL: { writable: false }, devNull: { writable: false } });

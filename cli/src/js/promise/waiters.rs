@@ -72,12 +72,19 @@ impl Waiters {
 
     /// Returns up to `limit` waiters of the running job, the innermost first.
     pub fn of_running_job(&self, limit: usize) -> Vec<Waiter> {
+        self.running
+            .get()
+            .map_or_else(Vec::new, |promise| self.of(promise, limit))
+    }
+
+    /// Returns up to `limit` waiters of a promise, the innermost first.
+    pub fn of(&self, promise: AsyncId, limit: usize) -> Vec<Waiter> {
         let reactions = self.reactions.borrow();
         let only_reaction = |id: Option<AsyncId>| {
             let (promise, only) = reactions.get(&id?)?;
             only.filter(|_| promise.is_pending())
         };
-        let chain = std::iter::successors(only_reaction(self.running.get()), |reaction| {
+        let chain = std::iter::successors(only_reaction(Some(promise)), |reaction| {
             only_reaction(reaction.result)
         });
         let waiters = chain

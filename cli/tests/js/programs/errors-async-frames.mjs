@@ -1,4 +1,5 @@
 // A stack goes on with the functions that await the failing one.
+import { open } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 function show(title, error) {
@@ -68,6 +69,9 @@ async function twoReactions() {
 async function tick() {
   await new Promise((_, reject) => process.nextTick(() => reject(new Error('in a tick'))));
 }
+async function file() {
+  await open('/no/such/file');
+}
 async function typeError() {
   await (async () => (await null).x)();
 }
@@ -84,7 +88,7 @@ async function afterNext() {
 
 const cases = {
   awaits, returns, returnsAwait, methods: Store.open.bind(Store), atOnce, all, allSettled, any, race, handler,
-  twoReactions, tick, typeError, generator, next, afterNext,
+  twoReactions, tick, file, typeError, generator, next, afterNext,
 };
 for (const [title, run] of Object.entries(cases)) {
   try {

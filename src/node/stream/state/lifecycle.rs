@@ -9,15 +9,18 @@ use super::{Host, Step};
 /// Calls `open` in a tick. Reads, writes and a destroy wait until that has led to [`constructed`].
 #[track_caller]
 pub fn construct<H: Host>(host: &H, open: impl FnOnce(&H) -> Step<H> + 'static) {
-    host.state().set(Constructing, true);
+    // A stream whose signal had aborted is being released already, and nothing waits.
+    let state = host.state();
+    state.set(Constructing, !state.is(Destroyed));
     host.in_tick(open);
 }
 
 /// Says that the opening is over. What has waited for it goes on in a tick.
 pub fn constructed<H: Host>(host: &H, error: Option<H::Error>) {
     host.in_tick(|host| {
-        host.state().set(Constructing, false);
+        let has_waited = host.state().set(Constructing, false);
         match error {
+            _ if !has_waited && host.state().is(Destroyed) => Ok(()),
             _ if host.state().is(Destroyed) => host.release(error),
             Some(error) => fail(host, error, true),
             None => host.start(),

@@ -10,6 +10,6 @@ export function urlOf(path: string): string;
 /** Returns the names of Node's modules. Those that need it start with `node:`. */
 export function builtInNames(): string[];
 /** Makes a `require` for the file at an absolute path. */
-export function createRequire(path: string): (request: string) => unknown;
+export function createRequire(path: string): ((request: string) => unknown) & { main: unknown };
 /** Has `util` take a proxy for the namespace of a module, and returns it. */
 export function markAsNamespace<T extends object>(proxy: T): T;

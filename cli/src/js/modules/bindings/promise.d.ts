@@ -10,3 +10,5 @@ export function performThen(
 export function rejected(reason: unknown): Promise<never>;
 /** Calls `make`, and has a trace say that the promises which it makes stand for this kind of work. */
 export function named<T>(name: 'sleep' | 'immediate' | 'io', make: () => T): T;
+/** Returns the lines of a stack for the functions that await `promise`, each after a line end. */
+export function awaitingFrames(promise: Promise<unknown>): string;

@@ -6,6 +6,7 @@ const { charge, refuse } = require('../bindings/host');
 const { Buffer } = require('../buffer');
 const { bytesOf, findEncoding, isArrayBuffer, join } = require('../buffer/bytes');
 const { codedError, invalidArgType, invalidArgValue, validateString } = require('../errors');
+const { notConstructible } = require('../opaque');
 
 /** @typedef {import('../bindings/crypto').Algorithm} Name */
 /** @typedef {{ name: Name, size: number, byteMs: number, roundMs: number }} Algorithm */
@@ -144,7 +145,8 @@ const becomeTransform = () => Object.setPrototypeOf(Digester.prototype, require(
 // that it lacks makes its class a `Transform`, and the first use of a stream's state makes that state.
 Object.setPrototypeOf(Digester.prototype, new Proxy({}, {
   get(plain, key, receiver) {
-    if (typeof key === 'symbol' || key === 'then' || key in plain) return Reflect.get(plain, key, receiver);
+    const isOtherSymbol = typeof key === 'symbol' && key !== Symbol.asyncIterator && key !== Symbol.asyncDispose;
+    if (isOtherSymbol || key === 'then' || key in plain) return Reflect.get(plain, key, receiver);
     return Reflect.get(becomeTransform(), key, receiver);
   },
   has: (plain, key) => key in becomeTransform(),
@@ -207,4 +209,4 @@ function hash(name, input, options) {
   return createHash(name, options).update(bytes).digest(encoding);
 }
 
-module.exports = { Hash, Hmac, createHash, createHmac, getAlgorithm, getBytes, hash };
+module.exports = { Hash: notConstructible(Hash), Hmac: notConstructible(Hmac), createHash, createHmac, getAlgorithm, getBytes, hash };

@@ -99,7 +99,9 @@ function refill() {
   for (const call of calls) call();
 }
 
-function randomUUID() {
+/** @param {unknown} [options] */
+function randomUUID(options) {
+  if (options !== undefined) require('../errors').validateObject(options, 'options');
   const bytes = randomBytes(16);
   // Version 4, and the usual variant.
   bytes[6] = (bytes[6] & 0x0f) | 0x40;

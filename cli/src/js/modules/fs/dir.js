@@ -72,6 +72,14 @@ class Dir {
     return this.entries();
   }
 
+  [Symbol.dispose]() {
+    if (!this.#isClosed) this.closeSync();
+  }
+
+  async [Symbol.asyncDispose]() {
+    if (!this.#isClosed) await this.close();
+  }
+
   #checkOpen() {
     if (this.#isClosed) throw errors().codedError(Error, 'ERR_DIR_CLOSED', 'Directory handle was closed');
   }

@@ -34,6 +34,7 @@ function makeAll(path, mode) {
 function* mkdir(form, file, options) {
   const path = getPath(file);
   const isMode = typeof options === 'number' || typeof options === 'string';
+  if (options?.recursive === null) throw errors().invalidArgType('options.recursive', 'boolean', null);
   const recursive = getSwitch(options, 'recursive');
   const mode = getMode(isMode ? options : options?.mode, 0o777);
   return yield job(() => call('mkdir', [path], () => (recursive ? makeAll(path, mode) : native.mkdir(path, mode))));

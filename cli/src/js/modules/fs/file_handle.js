@@ -49,6 +49,10 @@ class FileHandle extends EventEmitter {
     return require('../readline').createInterface({ input: this.createReadStream(options), crlfDelay: Infinity });
   }
 
+  async [Symbol.asyncDispose]() {
+    await this.close();
+  }
+
   #close() {
     if (this.#fd === -1) return Promise.resolve();
     if (this.#closed) return this.#closed;

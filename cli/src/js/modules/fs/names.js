@@ -19,6 +19,12 @@ const onTwoPaths = (syscall, firstName, secondName) => function* (form, first, s
 };
 
 /** @type {Operation} */
+function* symlink(form, target, path, type) {
+  require('../errors').validateOneOf(type, 'type', ['dir', 'file', 'junction', null, undefined]);
+  yield* onTwoPaths('symlink', 'target', 'path')(form, target, path);
+}
+
+/** @type {Operation} */
 function* unlink(form, file) {
   const path = getPath(file);
   yield job(() => call('unlink', [path], () => native.unlink(path)));
@@ -120,6 +126,6 @@ module.exports = {
   realpath,
   realpathNative,
   rename: onTwoPaths('rename', 'oldPath', 'newPath'),
-  symlink: onTwoPaths('symlink', 'target', 'path'),
+  symlink,
   unlink,
 };

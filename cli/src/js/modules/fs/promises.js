@@ -62,6 +62,7 @@ async function writeEach(file, source, options) {
   checkSignal(signal);
   const handle = targetOf(file) === file ? await promises.open(file, flag || 'w', mode) : file;
   try {
+    checkSignal(signal);
     for await (const piece of source) {
       const bytes = ArrayBuffer.isView(piece) ? piece : require('../buffer').Buffer.from(piece, encoding);
       await onWholeFile('writeFile', [handle, bytes, { signal }]);

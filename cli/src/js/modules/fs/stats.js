@@ -3,6 +3,7 @@
 
 const { complete } = require('../bindings/properties');
 const { TYPE } = require('./calls');
+const { notConstructible } = require('../opaque');
 
 const FIELDS = ['dev', 'mode', 'nlink', 'uid', 'gid', 'rdev', 'blksize', 'ino', 'size', 'blocks'];
 const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'];
@@ -93,4 +94,4 @@ function makeStats(fields, bigint) {
 const makeDirent = (name, type, parentPath) =>
   new Dirent(name, TESTS.findIndex(([, bits]) => bits === type) + 1, parentPath);
 
-module.exports = { Dirent, Stats, makeDirent, makeStats };
+module.exports = { Dirent, Stats: notConstructible(Stats), makeDirent, makeStats };

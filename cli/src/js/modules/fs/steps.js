@@ -5,7 +5,7 @@
 'use strict';
 
 const { charge, now } = require('../bindings/host');
-const { named } = require('../bindings/promise');
+const { awaitingFrames, named } = require('../bindings/promise');
 
 /** @typedef {'sync' | 'callback' | 'promise'} Form */
 /**
@@ -182,13 +182,18 @@ function runAsync(steps, form, done) {
  * @returns {Promise<any>}
  */
 function runPromise(steps, form = 'promise', caller = undefined) {
-  return named('io', () => new Promise((resolve, reject) => {
+  /** @type {Promise<unknown> | undefined} */
+  let promise;
+  promise = named('io', () => new Promise((resolve, reject) => {
     runAsync(steps, form, ({ value, error, failed }) => {
-      if (caller && error?.syscall) error.stack += `\n    at async Object.${caller} (node:internal/fs/promises)`;
+      if (promise && caller && error?.syscall) {
+        error.stack += `\n    at async Object.${caller} (node:internal/fs/promises)${awaitingFrames(promise)}`;
+      }
       if (failed) reject(error);
       else resolve(value);
     });
   }));
+  return promise;
 }
 
 module.exports = { TICK, attempt, job, noteChange, runAsync, runPromise, runSync };

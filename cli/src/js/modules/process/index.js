@@ -15,6 +15,8 @@ const { process } = binding;
 const VERSION = '26.10.0';
 /** How long the machine has been up when a run starts. Like the process ids, it is made up so that runs repeat. */
 const BOOT_AGE_NS = 86_400_000_000_000n;
+/** The permissions that a new file does not get. */
+const UMASK = 0o022;
 const NS_PER_SECOND = 1_000_000_000n;
 
 const errors = () => require('../errors');
@@ -79,6 +81,9 @@ const members = {
   unref: (handle) => callRef(handle, 'unref'),
   hasUncaughtExceptionCaptureCallback: () => false,
 
+  /** @param {unknown} [mask] */
+  umask: (mask = UMASK) => (mask === UMASK ? UMASK : host.refuse('changing `process.umask`')),
+
   /** @param {string} directory */
   chdir(directory) {
     errors().validateString(directory, 'directory');
@@ -121,6 +126,7 @@ Object.defineProperties(process, {
   exitCode: { get: getExitCode, set: setExitCode, enumerable: true },
   [Symbol.toStringTag]: { value: 'process', writable: true, configurable: true },
 });
+defineLazily(process, 'mainModule', () => require('../bindings/loader').createRequire('/').main);
 defineLazily(process, 'env', () => require('./env'));
 for (const [name, make] of Object.entries(streams)) defineLazyGetter(process, name, make);
 

@@ -1,10 +1,12 @@
 // `process.emitWarning`, and the listener that prints warnings.
 'use strict';
 
-const { print } = require('../bindings/host');
+const { console } = require('../bindings/console');
 const { invalidArgType, validateString } = require('../errors');
 
 let hasShownHint = false;
+/** @type {((text: string) => void) | undefined} `console.error`, as it was at the first warning. */
+let printError;
 
 /**
  * Returns the type, code and detail that the arguments after the first give. A function among them only trims
@@ -67,7 +69,7 @@ function printWarning(process, warning) {
     const flag = isDeprecation ? '--trace-deprecation' : '--trace-warnings';
     lines.push(`(Use \`node ${flag} ...\` to show where the warning was created)`);
   }
-  print(`${lines.join('\n')}\n`, 2);
+  (printError ??= console.error)(lines.join('\n'));
 }
 
 module.exports = { emitWarning, printWarning };

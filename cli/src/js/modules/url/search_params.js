@@ -3,7 +3,7 @@
 
 const { refuse } = require('../bindings/host');
 const { codedError, validateFunction } = require('../errors');
-const { INSPECT, States, defineInterface, requireArguments } = require('../web_interface');
+const { INSPECT, States, defineInterface, invalidThis, requireArguments } = require('../web_interface');
 const { cut } = require('./parse');
 const { SETS, percentDecode, percentEncode } = require('./percent');
 
@@ -56,25 +56,45 @@ function change(params, pairs) {
   state.onChange?.(formatQuery(pairs));
 }
 
-/**
- * Goes through the pairs as they are at each step.
- * @type {(params: URLSearchParams, pick: (pair: Pair) => unknown) => Iterator<any>}
- */
-function iterate(params, pick) {
-  const state = states.of(params);
-  let index = 0;
-  return Object.assign(Object.create(Iterator.prototype), {
-    next: () => (index < state.pairs.length
-      ? { value: pick(state.pairs[index++]), done: false }
-      : { value: undefined, done: true }),
-    /** @type {(depth: number, options: object, inspect: Function) => string} */
-    [INSPECT](depth, options, inspect) {
-      const rest = state.pairs.slice(index).map((pair) => inspect(pick(pair), options));
-      if (rest.some((text) => text.includes('\n'))) refuse('printing an iterator over long search parameters');
-      return `URLSearchParams Iterator { ${rest.join(', ')} }`;
-    },
-  });
+/** @type {(params: URLSearchParams, given: number, ...names: string[]) => void} */
+function checkCall(params, given, ...names) {
+  states.of(params);
+  requireArguments(given, ...names);
 }
+
+/** Goes through the pairs as they are at each step. */
+class PairIterator extends Iterator {
+  #state;
+  #pick;
+  #index = 0;
+
+  /**
+   * @param {URLSearchParams} params
+   * @param {(pair: Pair) => any} pick
+   */
+  constructor(params, pick) {
+    super();
+    this.#state = states.of(params);
+    this.#pick = pick;
+  }
+
+  /** @returns {IteratorResult<any>} */
+  next() {
+    if (!(#state in Object(this))) throw invalidThis('URLSearchParamsIterator');
+    const pair = this.#state.pairs[this.#index];
+    if (pair === undefined) return { value: undefined, done: true };
+    this.#index++;
+    return { value: this.#pick(pair), done: false };
+  }
+
+  /** @type {(depth: number, options: object, inspect: Function) => string} */
+  [INSPECT](depth, options, inspect) {
+    const rest = this.#state.pairs.slice(this.#index).map((pair) => this.#pick(pair));
+    if (inspect(rest, options).includes('\n')) refuse('printing an iterator over long search parameters');
+    return `URLSearchParams Iterator { ${rest.map((item) => inspect(item, options)).join(', ')} }`;
+  }
+}
+Object.defineProperty(PairIterator.prototype, Symbol.toStringTag, { value: 'URLSearchParams Iterator', configurable: true });
 
 class URLSearchParams {
   /** @param {unknown} [init] */
@@ -88,7 +108,7 @@ class URLSearchParams {
 
   /** @type {(name: unknown, value: unknown) => void} */
   append(name, value) {
-    requireArguments(arguments.length, 'name', 'value');
+    checkCall(this, arguments.length, 'name', 'value');
     const { pairs } = states.of(this);
     pairs.push([textOf(name), textOf(value)]);
     change(this, pairs);
@@ -96,32 +116,32 @@ class URLSearchParams {
 
   /** @type {(name: unknown, value?: unknown) => void} */
   delete(name, value = undefined) {
-    requireArguments(arguments.length, 'name');
+    checkCall(this, arguments.length, 'name');
     const matches = matching(name, value);
     change(this, states.of(this).pairs.filter((pair) => !matches(pair)));
   }
 
   /** @param {unknown} name */
   get(name) {
-    requireArguments(arguments.length, 'name');
+    checkCall(this, arguments.length, 'name');
     return states.of(this).pairs.find(matching(name))?.[1] ?? null;
   }
 
   /** @param {unknown} name */
   getAll(name) {
-    requireArguments(arguments.length, 'name');
+    checkCall(this, arguments.length, 'name');
     return states.of(this).pairs.filter(matching(name)).map((pair) => pair[1]);
   }
 
   /** @type {(name: unknown, value?: unknown) => boolean} */
   has(name, value = undefined) {
-    requireArguments(arguments.length, 'name');
+    checkCall(this, arguments.length, 'name');
     return states.of(this).pairs.some(matching(name, value));
   }
 
   /** @type {(name: unknown, value: unknown) => void} */
   set(name, value) {
-    requireArguments(arguments.length, 'name', 'value');
+    checkCall(this, arguments.length, 'name', 'value');
     const matches = matching(name);
     const { pairs } = states.of(this);
     const first = pairs.findIndex(matches);
@@ -134,21 +154,22 @@ class URLSearchParams {
   }
 
   entries() {
-    return iterate(this, (pair) => [...pair]);
+    return new PairIterator(this, (pair) => [...pair]);
   }
 
   /** @type {(callback: Function, thisArg?: unknown) => void} */
   forEach(callback, thisArg = undefined) {
+    states.of(this);
     validateFunction(callback, 'callback');
-    for (const [name, value] of Iterator.from(this.entries())) callback.call(thisArg, value, name, this);
+    for (const [name, value] of this.entries()) callback.call(thisArg, value, name, this);
   }
 
   keys() {
-    return iterate(this, (pair) => pair[0]);
+    return new PairIterator(this, (pair) => pair[0]);
   }
 
   values() {
-    return iterate(this, (pair) => pair[1]);
+    return new PairIterator(this, (pair) => pair[1]);
   }
 
   toString() {

@@ -1,0 +1,3 @@
+exports.early = 1;
+require('./cycle-second');
+exports.late = 2;
