@@ -42,6 +42,7 @@ impl Output {
                 engine
                     .host
                     .show_code(Event::FirstPrint, engine.budget.place());
+                engine.clock.charge_module("net");
                 engine.clock.charge(cost::FIRST_PRINT);
                 engine.clock.settle();
             }

@@ -41,6 +41,15 @@ fn the_first_print_lets_a_short_timer_beat_an_immediate() {
 }
 
 #[test]
+fn loading_a_module_takes_time_once() {
+    assert_eq!(winner(2, "require('node:stream')"), "timer");
+    assert_eq!(winner(2, "require('node:fs').promises"), "timer");
+    assert_eq!(winner(2, "require('node:events')"), "immediate");
+    let again = "for (let i = 0; i < 50; i++) require('node:stream')";
+    assert_eq!(winner(20, again), "immediate");
+}
+
+#[test]
 fn making_things_takes_longer_than_counting() {
     let strings = "const all = []; for (let i = 0; i < 400000; i++) all.push('item ' + i);";
     assert_eq!(winner(5, strings), "timer");

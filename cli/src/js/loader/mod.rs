@@ -152,6 +152,7 @@ fn read_code(path: &Path, context: &mut Context) -> JsResult<Arc<Code>> {
     bulk::spend(steps::of_loading(source.text().len()))?;
     let is_typescript = Format::of(path) == Format::TypeScript;
     let code = engine::with(|engine| {
+        engine.clock.charge_file(source.text().len());
         engine
             .script
             .loaded

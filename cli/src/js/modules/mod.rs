@@ -228,6 +228,7 @@ pub fn require_built_in(specifier: &str, context: &mut Context) -> JsResult<Opti
     if !NODE_MODULES.contains(&name) && !NODE_MODULES.contains(&specifier) {
         return Ok(None);
     }
+    engine::with(|engine| engine.clock.charge_module(name));
     if find(name).is_none() {
         return missing::module(name, context).map(Some);
     }

@@ -10,6 +10,7 @@ use std::time::Duration;
 use boa_engine::Context;
 use phaseloop::{node, uv};
 
+use super::loading::Loading;
 use crate::js::code::{self, Position};
 use crate::js::engine;
 
@@ -37,8 +38,8 @@ pub mod cost {
     pub const JOB: Duration = Duration::from_nanos(70);
     /// A callback that takes a turn of the loop.
     pub const TURN: Duration = Duration::from_micros(3);
-    /// The first print, which loads Node's streams and opens standard output.
-    pub const FIRST_PRINT: Duration = Duration::from_millis(8);
+    /// The first print, which opens standard output. Loading `net` for that comes on top.
+    pub const FIRST_PRINT: Duration = Duration::from_millis(1);
     /// The second, for which V8 still compiles.
     pub const SECOND_PRINT: Duration = Duration::from_micros(60);
     /// The first print of anything but one string, which loads Node's formatting.
@@ -71,6 +72,7 @@ pub struct Clock {
     waited: Cell<Duration>,
     /// When the last code before the loop's first phase ended.
     loop_start: Cell<Duration>,
+    pub(super) loading: Loading,
 }
 
 impl Clock {

@@ -9,6 +9,7 @@ mod clock;
 mod counter;
 mod counting;
 mod formula;
+mod loading;
 mod recursion;
 mod shortcut;
 mod survey;

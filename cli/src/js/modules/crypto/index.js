@@ -1,12 +1,7 @@
 // The `crypto` module: hashes, derived keys and random values. Each file is loaded when it is first used.
 'use strict';
 
-const { charge } = require('../bindings/host');
 const { defineLazily, defineLazyGetter } = require('../bindings/properties');
-
-/** How long Node takes to load this module, which is enough for a short timer to expire. */
-const LOAD_MS = 10;
-charge(LOAD_MS);
 
 /** @type {(first: any, second: any) => boolean} */
 function timingSafeEqual(first, second) {

@@ -106,6 +106,6 @@ defineLazyGetter(fs, 'WriteStream', () => require('./streams').WriteStream);
 defineLazyGetter(fs, 'FileReadStream', () => require('./streams').ReadStream);
 defineLazyGetter(fs, 'FileWriteStream', () => require('./streams').WriteStream);
 defineLazily(fs, 'constants', () => require('./constants'));
-defineLazyGetter(fs, 'promises', () => require('./promises'));
+defineLazyGetter(fs, 'promises', () => require('../bindings/loader').createRequire('/')('node:fs/promises'));
 
 module.exports = fs;

@@ -1,14 +1,9 @@
 // The `fs/promises` module: the promise form of each operation on a path.
 'use strict';
 
-const { charge } = require('../bindings/host');
 const { defineForms, defineLazily } = require('../bindings/properties');
 const { named, stepsOf } = require('./operations');
 const { runPromise } = require('./steps');
-
-/** How long Node takes to load this module, which is enough for a short timer to expire. */
-const LOAD_MS = 5;
-charge(LOAD_MS);
 
 /** @type {Record<string, any>} */
 const promises = {};
