@@ -150,18 +150,21 @@ fn describe(exploration: &Exploration, out: &mut dyn Write) -> io::Result<()> {
     } = exploration;
     for (number, output) in (1..).zip(outputs) {
         writeln!(out, "output {number}: {}", output.reason)?;
-        if let Some(line) = output.parts_at_line {
+        if let Some(line) = output.terminal_parts_at_line {
             let (needs, schedule) = (needs(output.slack_ms), &output.schedule);
             writeln!(
                 out,
                 "  {needs}; differs from line {line}; replay with --schedule {schedule}"
             )?;
         }
-        for line in output.stdout.lines() {
+        for line in output.terminal.lines() {
             writeln!(out, "    {line}")?;
         }
-        let note = match (&output.error, output.exit) {
-            (Some(_), 0) => ", after a failed assertion",
+        for line in output.uncaught.iter().flat_map(|error| error.lines()) {
+            writeln!(out, "    {line}")?;
+        }
+        let note = match (&output.error, &output.uncaught, output.exit) {
+            (Some(_), None, 0) => ", after a failed assertion",
             _ => "",
         };
         writeln!(out, "    [exit {}{note}]\n", output.exit)?;

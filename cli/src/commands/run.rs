@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::io::{self, BufWriter, Stdout, Write};
 use std::process::ExitCode;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use crate::explore::{Explore as _, Finding};
@@ -26,6 +27,9 @@ const QUICK_LOOK: Explorer = Explorer {
 /// The program's standard output. It is shared, so that the watchdog loses none of it.
 static OUTPUT: LazyLock<Mutex<BufWriter<Stdout>>> =
     LazyLock::new(|| Mutex::new(BufWriter::new(io::stdout())));
+
+/// Whether the last thing that the program has printed lacks a newline.
+static IS_LINE_OPEN: AtomicBool = AtomicBool::new(false);
 
 /// Run a program: print its output, and exit with Node's exit code
 #[derive(clap::Args)]
@@ -60,8 +64,7 @@ impl Run {
         let scheduled = Rc::new(Cell::new(0));
         let code = print(run.runtime(counting_runtime(scheduled.clone())), false)?;
         if let Some(note) = race_note(&*program, limits, scheduled.get()) {
-            // The exit code is the program's, whether or not anyone reads this.
-            _ = writeln!(io::stderr(), "note: {note}");
+            print_note(&note);
         }
         Ok(code)
     }
@@ -105,7 +108,8 @@ fn race_note(program: &dyn Program, limits: &Limits, scheduled: u64) -> Option<S
 /// Does the run with its output on this process's. Lines are gathered into large writes unless `at_once`.
 fn print(run: program::Run, at_once: bool) -> Outcome {
     let has_used_randomness = run.randomness_flag();
-    let ending = run.print_with(move |line| {
+    let ending = run.unbuffered().print_with(move |line| {
+        IS_LINE_OPEN.store(!line.has_newline, Ordering::Relaxed);
         let mut stdout = lock_output();
         match line.stream {
             Stream::Stdout if at_once => {
@@ -118,18 +122,31 @@ fn print(run: program::Run, at_once: bool) -> Outcome {
         }
     });
     lock_output().flush()?;
-    let ending = ending?;
+    let ending = ending.inspect_err(|_| end_line())?;
     if let Some(error) = ending.error {
+        end_line();
         writeln!(io::stderr(), "{error}")?;
     }
     if has_used_randomness.get() {
-        _ = writeln!(
-            io::stderr(),
-            "note: this program takes random numbers, such as from Math.random. Here they are the same in every \
-             run; in Node they are not, so its output may differ."
+        print_note(
+            "this program takes random numbers, such as from Math.random. Here they are the same in every \
+             run; in Node they are not, so its output may differ.",
         );
     }
     Ok(ExitCode::from(ending.code))
+}
+
+/// Prints a note on a line of its own. The exit code is the program's, whether or not anyone reads this.
+fn print_note(note: &str) {
+    end_line();
+    _ = writeln!(io::stderr(), "note: {note}");
+}
+
+/// Ends the line that the program has left open, without adding to its standard output.
+fn end_line() {
+    if IS_LINE_OPEN.swap(false, Ordering::Relaxed) {
+        _ = writeln!(io::stderr());
+    }
 }
 
 fn lock_output() -> MutexGuard<'static, BufWriter<Stdout>> {

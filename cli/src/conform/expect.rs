@@ -1,5 +1,7 @@
 //! A program as a JavaScript test that needs nothing but the runtime under test.
 
+use std::collections::HashSet;
+
 use super::blame::Reference;
 use super::judge::SHORTEST_LONG_STALL_MS;
 use super::prelude::split_directive;
@@ -57,7 +59,8 @@ pub fn self_checking_test(
         let help = "see why with `phaseloop explore --check`; if that is what the test is about, add --allow-failures";
         return Err(refusal(program, message, help));
     }
-    let races = serde_json::Value::from_iter(failing.into_iter().map(|output| output.reason));
+    let races =
+        serde_json::Value::from_iter(distinct(failing.iter()).map(|output| &*output.reason));
     let reference = Reference::of(program, limits, &Schedule::default())?;
     let stalled = Explorer {
         jitter_ms: u64::MAX,
@@ -138,6 +141,12 @@ fn refusal(program: &dyn Program, message: &str, help: &str) -> Stopped {
     Stopped::Refused(Mistakes::new(program.source().clone(), vec![mistake]))
 }
 
+/// Leaves out the outputs that differ from an earlier one only on standard error, which a test does not compare.
+fn distinct<'a>(outputs: impl Iterator<Item = &'a Output>) -> impl Iterator<Item = &'a Output> {
+    let mut seen = HashSet::new();
+    outputs.filter(move |output| seen.insert((&output.stdout, output.exit)))
+}
+
 fn list<'a>(program: &dyn Program, outputs: impl Iterator<Item = &'a Output>) -> String {
     let entry = |output: &Output| {
         let pieces: Vec<_> = pattern::pieces(program.computes_with_time(), &output.stdout)
@@ -151,7 +160,7 @@ fn list<'a>(program: &dyn Program, outputs: impl Iterator<Item = &'a Output>) ->
             output.reason
         )
     };
-    let entries: String = outputs.map(entry).collect();
+    let entries: String = distinct(outputs).map(entry).collect();
     if entries.is_empty() {
         "[]".to_owned()
     } else {

@@ -4,36 +4,19 @@ use std::collections::{HashMap, HashSet};
 
 use phaseloop::lab::explore::{Explorer, Route, Unvaried, WideningSearch};
 
+use super::printed::Key;
 use super::trial::{self, Ended};
 use super::{Exploration, Output};
-use crate::program::{Limits, Program, Stopped};
+use crate::program::{Limits, Program, Stopped, Stream};
 
 /// How many of the outputs that only a sample gave get their schedules shrunk.
 const MOST_SHRUNK: usize = 8;
 
-/// What tells two outputs apart.
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct Key {
-    stdout: String,
-    exit: u8,
-    fails: bool,
-}
-
 struct Found {
     key: Key,
-    error: Option<String>,
+    ended: Ended,
     route: Route,
     is_sampled: bool,
-}
-
-fn judge(ended: Ended, usual_exit: u8) -> (Key, Option<String>) {
-    let error = ended.failure(usual_exit);
-    let key = Key {
-        stdout: ended.stdout,
-        exit: ended.exit,
-        fails: error.is_some(),
-    };
-    (key, error)
 }
 
 pub(super) fn list(
@@ -50,13 +33,12 @@ pub(super) fn list(
     if program.computes_with_time() {
         // A program that prints the time has an output for every length of a slip.
         let mut seen = HashSet::new();
+        let mut seen_stdout = HashSet::new();
         all.retain(|found| {
-            let text = found
-                .key
-                .stdout
-                .replace(|c: char| c.is_ascii_digit() || c == '.', "");
-            let is_new = seen.insert((text, found.key.exit, found.key.fails, found.route.order()));
-            is_new || is_proven(found)
+            let order = found.route.order();
+            let is_new = seen.insert((found.key.without_times(), order));
+            let has_new_stdout = seen_stdout.insert((found.key.without_times_on_stderr(), order));
+            is_new || (has_new_stdout && is_proven(found))
         });
     }
     let usual_exit = all[0].key.exit;
@@ -67,20 +49,27 @@ pub(super) fn list(
     {
         found.route = search.shrink(found.route.clone(), |trial| {
             let ended = trial::run_within_limits(program, limits, trial);
-            ended.is_some_and(|ended| judge(ended, usual_exit).0 == found.key)
+            ended.is_some_and(|ended| ended.key(usual_exit) == found.key)
         });
     }
     all.sort_by_key(|found| found.route.slack_ms.max(idle_ms));
 
-    let canonical = all[0].key.stdout.clone();
+    let canonical = all[0].key.clone();
+    let canonical_terminal = all[0].ended.printed.terminal.clone();
     let outputs = all.into_iter().enumerate().map(|(index, found)| {
-        let pairs = canonical.lines().zip(found.key.stdout.lines());
-        let same_lines = pairs.take_while(|(ours, theirs)| ours == theirs).count();
+        let Found { key, ended, .. } = found;
+        let differs =
+            (&key.stdout, key.exit, key.fails) != (&canonical.stdout, usual_exit, canonical.fails);
         Output {
-            parts_at_line: (index > 0).then_some(same_lines + 1),
-            stdout: found.key.stdout,
-            exit: found.key.exit,
-            error: found.error,
+            parts_at_line: differs.then(|| parting_line(&canonical.stdout, &key.stdout)),
+            terminal_parts_at_line: (index > 0)
+                .then(|| parting_line(&canonical_terminal, &ended.printed.terminal)),
+            stdout: key.stdout,
+            exit: key.exit,
+            error: ended.failure(usual_exit),
+            stderr: ended.printed.of_stream(Stream::Stderr),
+            terminal: ended.printed.terminal,
+            uncaught: ended.uncaught,
             reason: found.route.reason(),
             schedule: found.route.schedule(),
             slack_ms: found.route.slack_ms,
@@ -93,6 +82,12 @@ pub(super) fn list(
         outputs: outputs.collect(),
         coverage,
     })
+}
+
+/// Returns the number of the first line that two texts do not share.
+fn parting_line(ours: &str, theirs: &str) -> usize {
+    let pairs = ours.lines().zip(theirs.lines());
+    pairs.take_while(|(ours, theirs)| ours == theirs).count() + 1
 }
 
 /// Makes the runs of the search. The canonical output is first.
@@ -118,11 +113,11 @@ fn gather(
         let usual_exit = all
             .first()
             .map_or(ended.exit, |canonical| canonical.key.exit);
-        let (key, error) = judge(ended, usual_exit);
+        let key = ended.key(usual_exit);
         let index = *indices.entry(key.clone()).or_insert(all.len());
         let found = Found {
             key,
-            error,
+            ended,
             route: search.finish(trial),
             is_sampled: search.coverage().seed.is_some(),
         };

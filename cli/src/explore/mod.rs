@@ -16,7 +16,9 @@
 
 mod check;
 mod culprits;
+mod difference;
 mod listing;
+mod printed;
 mod quick_look;
 mod trial;
 
@@ -24,7 +26,8 @@ use phaseloop::lab::explore::{Coverage, DEFAULT_SEED, Explorer, Pruning, Schedul
 
 use crate::program::{Limits, Program, Stopped};
 pub use check::{Check, FailingRun};
-pub use quick_look::{Difference, Finding};
+pub use difference::Difference;
+pub use quick_look::Finding;
 #[cfg(unix)]
 pub(crate) use trial::steered_run;
 
@@ -50,8 +53,14 @@ pub struct Exploration {
 /// One thing that a program can do.
 #[derive(Clone, Debug, serde::Serialize)]
 pub struct Output {
-    /// What it prints, with [`TIME_MASK`] for each `{now}`.
+    /// What it prints to standard output, with [`TIME_MASK`] for each `{now}`.
     pub stdout: String,
+    /// What it prints to standard error, without the report of an uncaught error.
+    pub stderr: String,
+    /// Both of those, as a terminal shows them.
+    pub terminal: String,
+    /// The uncaught error that ends it, without its place and stack.
+    pub uncaught: Option<String>,
     /// Its exit code.
     pub exit: u8,
     /// The uncaught error or the failed assertion, if the run counts as failing.
@@ -62,8 +71,10 @@ pub struct Output {
     pub schedule: Schedule,
     /// The jitter that this schedule needs.
     pub slack_ms: u64,
-    /// The line, from 1, at which it leaves the canonical output. The exit code counts as a last line.
+    /// The line of `stdout`, from 1, at which it leaves the canonical output. The exit code counts as a last line.
     pub parts_at_line: Option<usize>,
+    /// The same for `terminal`. Only the canonical output has none.
+    pub terminal_parts_at_line: Option<usize>,
 }
 
 /// The search over the schedules of a program.

@@ -8,7 +8,8 @@ use phaseloop::lab::trace::Language;
 use phaseloop::node::process;
 
 use super::TIME_MASK;
-use crate::program::{Limits, Program, Run, Span, Step, Stopped, Stream};
+use super::printed::{Key, Printed};
+use crate::program::{Limits, Program, Run, Step, Stopped, Stream};
 
 /// How `console.assert` begins its line on standard error.
 const FAILED_ASSERTION: &str = "Assertion failed";
@@ -20,22 +21,29 @@ const EXPLAINING_LINES: usize = 10;
 /// What a run has printed, and how it has ended.
 #[derive(Default)]
 pub(super) struct Ended {
-    pub stdout: String,
+    pub printed: Printed,
     pub exit: u8,
-    /// For each line that it has printed: where that ends in `stdout`, and the statement that printed it.
-    line_ends: Vec<(usize, Span)>,
-    stderr: String,
+    /// The uncaught error, without its place and stack.
+    pub uncaught: Option<String>,
     /// The uncaught error, or else the first failed `console.assert`.
     error: Option<String>,
 }
 
 impl Ended {
-    /// Returns each line of the output with its newline, and the statement that printed it.
-    pub fn lines(&self) -> impl Iterator<Item = (&str, Span)> {
-        let mut start = 0;
-        self.line_ends
-            .iter()
-            .map(move |&(end, span)| (&self.stdout[std::mem::replace(&mut start, end)..end], span))
+    /// Returns what tells this output from another. The canonical run has the `usual_exit`.
+    pub fn key(&self, usual_exit: u8) -> Key {
+        let lines = self.printed.lines().map(|(text, _)| text);
+        Key {
+            stdout: self.printed.of_stream(Stream::Stdout),
+            messages: lines.chain(self.uncaught.as_deref()).collect(),
+            exit: self.exit,
+            fails: self.failure(usual_exit).is_some(),
+        }
+    }
+
+    /// Returns the first line of the uncaught error.
+    pub fn uncaught_line(&self) -> Option<&str> {
+        self.uncaught.as_deref()?.lines().next()
     }
 
     /// Returns what went wrong, if the run counts as failing. The canonical run has the `usual_exit`.
@@ -46,7 +54,8 @@ impl Ended {
         self.error.clone().or_else(|| {
             is_bad_exit.then(|| {
                 let heading = format!("The program exited with code {}.", self.exit);
-                let mut lines: Vec<_> = self.stderr.lines().collect();
+                let stderr = self.printed.of_stream(Stream::Stderr);
+                let mut lines: Vec<_> = stderr.lines().collect();
                 lines.splice(..lines.len().saturating_sub(EXPLAINING_LINES), [&*heading]);
                 lines.join("\n")
             })
@@ -97,16 +106,15 @@ pub(super) fn run(
     let shared = ended.clone();
     let told = trial.clone();
     let source = program.source().clone();
-    let ending = steered_run(program, limits, trial, must_end).print_with(move |line| {
+    let run = steered_run(program, limits, trial, must_end).unbuffered();
+    let ending = run.print_with(move |line| {
         let ended = &mut *shared.borrow_mut();
-        if line.stream == Stream::Stdout {
-            told.printed(line.text);
-            ended.stdout.extend([line.text, line.ending()]);
-            ended.line_ends.push((ended.stdout.len(), line.span));
-            return Ok(());
-        }
-        ended.stderr.extend([line.text, line.ending()]);
-        if ended.error.is_none() && line.text.trim_start().starts_with(FAILED_ASSERTION) {
+        told.printed(line.text);
+        ended.printed.push(line);
+        if line.stream == Stream::Stderr
+            && ended.error.is_none()
+            && line.text.trim_start().starts_with(FAILED_ASSERTION)
+        {
             let number = source.line(line.span);
             ended.error = Some(format!("{}:{number}\n{}", source.name(), line.text));
         }
@@ -115,6 +123,7 @@ pub(super) fn run(
     let ended = ended.take();
     Ok(Ended {
         exit: ending.code,
+        uncaught: ending.summary,
         error: ending.error.or(ended.error),
         ..ended
     })

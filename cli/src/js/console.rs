@@ -32,7 +32,8 @@ impl Output {
             None => partial.push_str(text),
         }
         // A line that never ends must still come up against the limit on output.
-        if partial.len() as u64 > engine.host.limits().output {
+        let is_too_long = partial.len() as u64 > engine.host.limits().output;
+        if is_too_long || (engine.host.is_unbuffered && !partial.is_empty()) {
             print(engine, stream, &std::mem::take(&mut partial), false);
         }
         self.partial_lines.borrow_mut()[stream as usize] = partial;

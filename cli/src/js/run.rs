@@ -65,26 +65,35 @@ fn new_context(engine: &Engine) -> JsResult<Context> {
 }
 
 fn ending_of(engine: &Engine, exit: Exit, context: &mut Context) -> Ending {
-    let error = exit.error.map(|error| {
-        missing::refuse_browser_name(engine, &error);
-        engine.ports.refuse_endless_wait(engine, &error);
-        describe_uncaught(engine, &error, context)
-    });
+    let (summary, error) = exit
+        .error
+        .map(|error| {
+            missing::refuse_browser_name(engine, &error);
+            engine.ports.refuse_endless_wait(engine, &error);
+            describe_uncaught(engine, &error, context)
+        })
+        .unzip();
     Ending {
         code: exit.code as u8,
         error,
+        summary,
     }
 }
 
-/// Words an uncaught error as Node does: its place, its line, and the value.
-fn describe_uncaught(engine: &Engine, error: &node::Error, context: &mut Context) -> String {
+/// Words an uncaught error in short, and as Node does: with its place, its line, and the value.
+fn describe_uncaught(
+    engine: &Engine,
+    error: &node::Error,
+    context: &mut Context,
+) -> (String, String) {
     let Some(thrown) = error.downcast_ref::<Thrown>() else {
-        return error.to_string();
+        return (error.to_string(), error.to_string());
     };
+    let summary = format!("Uncaught {thrown}");
     if engine.script.is_scenario {
-        return format!("Uncaught {thrown}");
+        return (summary.clone(), summary);
     }
-    errors::describe_uncaught(thrown, context)
+    (summary, errors::describe_uncaught(thrown, context))
 }
 
 struct Hooks;

@@ -58,9 +58,11 @@ impl<F: Fn(Console) -> node::Result + Send + Sync> Program for Closure<F> {
             host,
         };
         let exit = runtime.run(|| (self.script)(console));
+        let error = exit.error.map(|error| error.to_string());
         Ending {
             code: exit.code as u8,
-            error: exit.error.map(|error| error.to_string()),
+            summary: error.clone(),
+            error,
         }
     }
 }

@@ -31,6 +31,8 @@ pub struct Host {
     span_map: OnceCell<Box<dyn Fn(Span) -> Option<Span>>>,
     last_mapped: Cell<Span>,
     print: RefCell<Print>,
+    /// Whether the tool takes the beginning of a line before its end is known.
+    pub(crate) is_unbuffered: bool,
     printed_bytes: Cell<u64>,
     has_used_randomness: Rc<Cell<bool>>,
     stopped: RefCell<Option<Stopped>>,
@@ -55,6 +57,7 @@ impl Host {
             span_map: OnceCell::new(),
             last_mapped: Cell::default(),
             print: RefCell::new(print),
+            is_unbuffered: false,
             printed_bytes: Cell::new(0),
             has_used_randomness,
             stopped: RefCell::new(None),
@@ -119,7 +122,7 @@ impl Host {
             return;
         }
         self.printed_bytes
-            .update(|bytes| bytes + line.text.len() as u64 + 1);
+            .update(|bytes| bytes + (line.text.len() + line.ending().len()) as u64);
         if self.printed_bytes.get() > self.limits.output {
             return self.refuse(Limit::Output.passed(&self.limits).at(line.span));
         }

@@ -43,6 +43,7 @@ pub struct Run<'a> {
     watcher: Option<Box<dyn Fn(Step)>>,
     follower: Option<Follower>,
     has_used_randomness: Rc<Cell<bool>>,
+    is_unbuffered: bool,
 }
 
 /// What the program is about to do. Each comes before the runtime's events that it causes.
@@ -97,7 +98,7 @@ impl Step {
 pub struct Line<'a> {
     /// Without the final newline. It may hold others.
     pub text: &'a str,
-    /// Whether a newline follows. Only the last line of a stream can lack one.
+    /// Whether a newline follows. Only the last line of a stream can lack one, unless the run is [unbuffered](Run::unbuffered).
     pub has_newline: bool,
     /// Where it goes.
     pub stream: Stream,
@@ -121,6 +122,8 @@ pub struct Ending {
     pub code: u8,
     /// For standard error: the uncaught exception, or why a module never finished.
     pub error: Option<String>,
+    /// That error without its place and stack, such as `Uncaught Error: no`.
+    pub summary: Option<String>,
 }
 
 /// Why a program was not run to its end.
@@ -166,6 +169,7 @@ impl<'a> Run<'a> {
             watcher: None,
             follower: None,
             has_used_randomness: Rc::default(),
+            is_unbuffered: false,
         }
     }
 
@@ -186,6 +190,14 @@ impl<'a> Run<'a> {
     pub fn mask_time(self, mask: &str) -> Self {
         Self {
             time_mask: Some(mask.into()),
+            ..self
+        }
+    }
+
+    /// Prints the beginning of a line without waiting for its end, so that the two streams keep their order.
+    pub fn unbuffered(self) -> Self {
+        Self {
+            is_unbuffered: true,
             ..self
         }
     }
@@ -216,7 +228,7 @@ impl<'a> Run<'a> {
         self,
         print: impl FnMut(Line) -> io::Result<()> + 'static,
     ) -> Result<Ending, Stopped> {
-        let host = Rc::new(Host::new(
+        let mut host = Host::new(
             self.program.source().clone(),
             self.limits,
             self.time_mask,
@@ -224,7 +236,9 @@ impl<'a> Run<'a> {
             self.follower,
             self.has_used_randomness,
             Box::new(print),
-        ));
+        );
+        host.is_unbuffered = self.is_unbuffered;
+        let host = Rc::new(host);
         let ending = self.program.run(self.runtime, host.clone());
         host.take_stopped().map_or(Ok(ending), Err)
     }

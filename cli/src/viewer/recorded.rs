@@ -44,7 +44,7 @@ struct Order {
     reason: String,
     /// Empty for the canonical order.
     schedule: String,
-    /// Its output with the time masked, for comparing orders.
+    /// Its output on both streams with the time masked, for comparing orders.
     lines: Vec<String>,
     exit: i32,
     story: Story,
@@ -138,7 +138,8 @@ impl RecordedProgram {
             shown => {
                 let [ours, canonical] = [shown, 0].map(|index| &self.orders[index]);
                 // A schedule that the user gave may change nothing that is printed.
-                let differs = (&ours.lines, ours.exit) != (&canonical.lines, canonical.exit);
+                let differs = ours.exit != canonical.exit
+                    || printed_lines(&ours.story).ne(printed_lines(&canonical.story));
                 Vec::from_iter(differs.then(|| race(ours.parts, canonical)))
             }
         }
@@ -166,19 +167,23 @@ impl RecordedProgram {
     }
 }
 
+/// Returns the lines of both streams, and of the uncaught error.
+fn printed_lines(story: &Story) -> impl Iterator<Item = &str> {
+    let prints = story.output.iter().chain(&story.fatal);
+    prints.flat_map(|line| line.text.split('\n'))
+}
+
 impl Order {
     fn of(trace: &Trace) -> Order {
         let story = Story::of(trace);
-        let printed = story
-            .output
-            .iter()
-            .filter(|line| !line.stderr)
-            .flat_map(|line| line.text.split('\n'));
         let exit = match trace.records().last().map(|record| &record.event) {
             Some(&Event::End { code }) => code,
             _ => 0,
         };
-        let lines = printed.take(MOST_STEPS).map(str::to_owned).collect();
+        let lines = printed_lines(&story)
+            .take(MOST_STEPS)
+            .map(str::to_owned)
+            .collect();
         Order {
             reason: "it follows this schedule".into(),
             schedule: String::new(),
@@ -207,7 +212,10 @@ impl Order {
             } else {
                 output.schedule.to_string()
             },
-            lines: output.stdout.lines().map(str::to_owned).collect(),
+            lines: (output.terminal.lines())
+                .chain(output.uncaught.iter().flat_map(|error| error.lines()))
+                .map(str::to_owned)
+                .collect(),
             ..Order::of(&trace)
         })
     }

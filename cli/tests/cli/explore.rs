@@ -283,3 +283,142 @@ fn a_listener_of_exit_is_no_part_of_the_last_callback() {
         "on exit { log bye }\ntimeout 50 name=limit { throw slow }\ntimeout 10 { clear limit }";
     assert_eq!(raced_lines(text), [[2], [3]]);
 }
+
+/// Returns a program in which a timer's code races with an immediate's.
+fn race_of(timeout: &str, immediate: &str) -> String {
+    format!("setTimeout(() => {{ {timeout} }}, 0);\nsetImmediate(() => {{ {immediate} }});")
+}
+
+/// Returns one field of each output that `explore` lists.
+fn listed(text: &str, field: &str) -> Value {
+    let found: Value =
+        serde_json::from_str(&pipe("explore --json --budget 100", text).stdout).unwrap();
+    let outputs = found["outputs"].as_array().unwrap();
+    outputs.iter().map(|output| output[field].clone()).collect()
+}
+
+#[test]
+fn orders_that_differ_only_on_standard_error_are_listed() {
+    for (timeout, immediate, terminals) in [
+        (
+            "console.error('t')",
+            "console.warn('i')",
+            ["i\nt\n", "t\ni\n"],
+        ),
+        (
+            "console.error('t')",
+            "console.log('i')",
+            ["i\nt\n", "t\ni\n"],
+        ),
+        (
+            "process.stdout.write('t')",
+            "process.stderr.write('i')",
+            ["it", "ti"],
+        ),
+        (
+            "console.error(1, Date.length)",
+            "console.error(2, 7)",
+            ["2 7\n1 7\n", "1 7\n2 7\n"],
+        ),
+    ] {
+        let text = race_of(timeout, immediate);
+        assert_eq!(listed(&text, "terminal"), json!(terminals));
+        assert_eq!(listed(&text, "parts_at_line"), json!([null, null]));
+        assert_eq!(listed(&text, "terminal_parts_at_line"), json!([null, 1]));
+        assert!(
+            pipe("run", &text).stderr.contains("one of several"),
+            "{text}"
+        );
+    }
+    let text = race_of("console.error('t')", "console.log('i')");
+    assert_eq!(listed(&text, "stdout"), json!(["i\n", "i\n"]));
+    assert_eq!(listed(&text, "stderr"), json!(["t\n", "t\n"]));
+    assert!(
+        pipe("explore", &text)
+            .stdout
+            .contains("    t\n    i\n    [exit 0]")
+    );
+    assert!(pipe("trace", &text).stdout.contains("A race"));
+}
+
+#[test]
+fn orders_that_differ_only_in_the_uncaught_error_are_listed() {
+    let text = race_of("throw new Error('t')", "throw new Error('i')");
+    let errors = json!(["Uncaught Error: i", "Uncaught Error: t"]);
+    assert_eq!(listed(&text, "uncaught"), errors);
+    let list = pipe("explore", &text).stdout;
+    assert!(
+        list.contains("    Uncaught Error: t\n    [exit 1]"),
+        "{list}"
+    );
+}
+
+#[test]
+fn stacks_and_times_on_standard_error_make_no_other_output() {
+    for text in [
+        race_of("console.trace('here')", "console.trace('here')"),
+        race_of("throw new Error('same')", "throw new Error('same')"),
+        "const start = Date.now(); setTimeout(() => console.error(Date.now() - start), 9);".into(),
+    ] {
+        assert_eq!(listed(&text, "exit").as_array().unwrap().len(), 1, "{text}");
+        assert!(!pipe("run", &text).stderr.contains("note:"), "{text}");
+    }
+}
+
+#[test]
+fn an_exported_test_allows_each_standard_output_once() {
+    let text = "timeout 0 { log-error t }; immediate { log i }";
+    assert_eq!(listed(text, "stdout"), json!(["i\n", "i\n"]));
+    let test = pipe("export --expect", text).stdout;
+    assert_eq!(test.matches("{ stdout: /").count(), 1, "{test}");
+}
+
+#[test]
+fn the_note_quotes_what_a_reader_can_see() {
+    for (timeout, immediate, difference) in [
+        (
+            r"console.log('\nt')",
+            r"console.log('\ni')",
+            "prints `t` where stdin:2 printed `i`",
+        ),
+        (
+            "console.log('t')",
+            "console.log()",
+            "prints `t` where stdin:2 printed an empty line",
+        ),
+        (
+            r"console.log('\x1b[31mt\x1b[0m')",
+            r"console.log('\x1b[32mi')",
+            "prints `t` where stdin:2 printed `i`",
+        ),
+        (
+            r"console.log('\x1b[31mx')",
+            r"console.log('\x1b[32mx')",
+            "prints `x` with other colours",
+        ),
+        (
+            "process.stdout.write('t ')",
+            "process.stdout.write('i ')",
+            "stdin:1 prints `t` where stdin:2 printed `i`",
+        ),
+        (
+            "throw new Error('t')",
+            "process.exit()",
+            "ends with `Uncaught Error: t` where this run exited with code 0",
+        ),
+    ] {
+        let note = pipe("run", race_of(timeout, immediate)).stderr;
+        assert!(note.contains(difference), "{note}");
+    }
+}
+
+#[test]
+fn a_note_begins_on_a_line_of_its_own() {
+    let open = pipe(
+        "run",
+        race_of("process.stdout.write('t')", "process.stdout.write('i')"),
+    );
+    assert_eq!(open.stdout, "it");
+    assert!(open.stderr.starts_with("\nnote: "), "{}", open.stderr);
+    assert!(pipe("run", JAVASCRIPT_RACE).stderr.starts_with("note: "));
+}

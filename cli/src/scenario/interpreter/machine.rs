@@ -78,9 +78,11 @@ impl Machine {
             Mode::Module if awaits => runtime.run_async_module(main),
             Mode::Module => runtime.run_module(|| finish(main)),
         };
+        let error = exit.error.map(uncaught_message);
         let ending = Ending {
             code: exit.code as u8,
-            error: exit.error.map(uncaught_message),
+            summary: error.clone(),
+            error,
         };
         // A slot may hold a callback, which holds the machine.
         machine.slots.take();

@@ -23,9 +23,15 @@ function judgeGuess(texts) {
   verdict.focus();
 }
 
+/** Returns whether the orders differ on standard output, which is all that the quiz asks for. */
+function hasRacingLines() {
+  const texts = view.program.orders.map((order) => standardOutput(order).map((line) => line.text).join("\n"));
+  return new Set(texts).size > 1;
+}
+
 function praise() {
   const { orders } = view.program;
-  const note = orders.length < 2
+  const note = !hasRacingLines()
     ? `That is the order in which Node prints them${view.story.random ? ", given the same random numbers" : ""}.`
     : `The program has a race, and Node prints your order if ${orders[view.order].reason}.`;
   const actions = html("div", { class: "actions" }, button({}, () => watchFrom(0), "Watch it run"), nextLessonButton());
@@ -44,7 +50,7 @@ function correction(texts, place) {
   const race = `The program has a race. No order agrees with yours for longer than the one it takes if ${reason}.`;
   return [
     html("b", {}, `Not quite: ${headline}.`),
-    orders.length > 1 && html("p", {}, race),
+    hasRacingLines() && html("p", {}, race),
     ...reasons.map((text) => html("p", {}, text)),
     stepButton({}, moment, "Show me that step"),
   ];
