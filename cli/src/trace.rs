@@ -252,6 +252,7 @@ impl Joiner {
                 let place = self.place(span, recorder.place());
                 recorder.move_to(place);
             }
+            Step::Job(_, name) => recorder.name_next_job(name),
             Step::Internal => recorder.mark_next_internal(),
             Step::Promise(verb) => {
                 recorder.name_promises(verb);

@@ -113,11 +113,11 @@ impl Explore {
                 "No two callbacks change places: the time alone decides.\n"
             )?;
         }
-        writeln!(
-            out,
-            "The shortest schedule is {schedule}, which {}. To step through it:",
-            needs(failure.slack_ms)
-        )?;
+        if !schedule.is_canonical() {
+            let needs = needs(failure.slack_ms);
+            write!(out, "The shortest schedule is {schedule}, which {needs}. ")?;
+        }
+        writeln!(out, "To step through it:")?;
         writeln!(
             out,
             "    phaseloop view --schedule {schedule} {}",

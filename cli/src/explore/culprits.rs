@@ -10,22 +10,14 @@ use phaseloop::lab::trace::{Event, Place, Trace, printable};
 use crate::program::{Limits, Program, Run, Step};
 use crate::trace::Tracer;
 
-/// What the library calls the rival of a pool job's work. It can only guess the line, from where two traces part.
-const GUESSED_RIVAL: &str = "the code up to here";
 const LONGEST_CODE: usize = 100;
 
 /// Returns the race behind `found`, if an order decides it.
 pub(super) fn race(program: &dyn Program, limits: &Limits, found: &Counterexample) -> Option<Race> {
-    let mut race = found.race(|schedule| trace(program, limits, schedule))?;
-    let deviating = found.passing.as_ref().unwrap_or(&found.route).schedule();
-    for callback in [&mut race.first, &mut race.second] {
-        if callback.what == GUESSED_RIVAL
-            && let Some(operation) = raced_operation(program, limits, &deviating)
-        {
-            *callback = operation;
-        }
-    }
-    Some(race)
+    found.race(
+        |schedule| trace(program, limits, schedule),
+        |schedule| raced_operation(program, limits, schedule),
+    )
 }
 
 /// Records a run. The runtime's own promises lose their lines, which are only where the program was by chance.

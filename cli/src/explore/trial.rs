@@ -9,7 +9,7 @@ use phaseloop::node::process;
 
 use super::TIME_MASK;
 use super::printed::{Key, Printed};
-use crate::program::{Limits, Program, Run, Step, Stopped, Stream};
+use crate::program::{Limits, Program, Run, Slowness, Step, Stopped, Stream};
 
 /// How `console.assert` begins its line on standard error.
 const FAILED_ASSERTION: &str = "Assertion failed";
@@ -71,6 +71,7 @@ pub(crate) fn steered_run<'a>(
     must_end: bool,
 ) -> Run<'a> {
     let told = trial.clone();
+    let source = program.source().clone();
     Run::new(program)
         .limits(limits)
         .mask_time(TIME_MASK)
@@ -78,6 +79,13 @@ pub(crate) fn steered_run<'a>(
         .watch(move |step| {
             match step {
                 Step::Action(span) => told.move_to(span.start as u64),
+                // A name is no work of the program's.
+                Step::Job(span, name) => {
+                    return told.name_next_job(format!("{name} from line {}", source.line(span)));
+                }
+                Step::Slow(span, slowness) => {
+                    return told.name_next_stretch(slow_code(slowness, source.line(span)));
+                }
                 Step::Random => told.note_unvaried(Unvaried::Random),
                 Step::Bulk(steps) => _ = (0..steps).all(|_| told.count_step()),
                 _ => {}
@@ -86,6 +94,14 @@ pub(crate) fn steered_run<'a>(
                 process::abort_run(2);
             }
         })
+}
+
+fn slow_code(slowness: Slowness, line: u32) -> String {
+    match slowness {
+        Slowness::Code => format!("the code up to line {line}"),
+        Slowness::FirstPrint => format!("the first print (line {line})"),
+        Slowness::LoopStart => "starting the loop".to_owned(),
+    }
 }
 
 /// Makes the run that `trial` steers, and keeps what it prints.

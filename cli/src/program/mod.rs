@@ -26,7 +26,7 @@ pub use host::Host;
 pub use limits::{Limit, Limits};
 pub(crate) use line_index::LineIndex;
 pub use mistake::{Mistake, Mistakes};
-pub use run::{Captured, Ending, Line, Run, Step, Stopped, Stream};
+pub use run::{Captured, Ending, Line, Run, Slowness, Step, Stopped, Stream};
 pub use source::{Source, Span};
 pub use translation::{Printing, Translation};
 

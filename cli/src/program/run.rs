@@ -71,6 +71,10 @@ pub enum Step {
     },
     /// `busy` blocks for so long.
     Busy(Span, Duration),
+    /// The next pool job is for the operation of this name, such as `readFile`, which this code has started.
+    Job(Span, &'static str),
+    /// Code that has got this far is about to take a time that a schedule can vary.
+    Slow(Span, Slowness),
     /// The schedule puts this file operation on the unusual side of a pool job's work.
     Raced(Span),
     /// A built-in function is about to do the work of so many steps.
@@ -86,11 +90,26 @@ impl Step {
             Self::Action(span) => Self::Action(map(span)),
             Self::Call(span) => Self::Call(map(span)),
             Self::Resume(span) => Self::Resume(map(span)),
+            Self::Job(span, name) => Self::Job(map(span), name),
+            Self::Slow(span, slowness) => Self::Slow(map(span), slowness),
             Self::Raced(span) => Self::Raced(map(span)),
             Self::Busy(span, duration) => Self::Busy(map(span), duration),
             other => other,
         }
     }
+}
+
+/// What makes a stretch of JavaScript take time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Slowness {
+    /// The program's own work, or the modules that it loads.
+    #[default]
+    Code,
+    /// Node sets up its output.
+    FirstPrint,
+    /// Node goes from the script's end to the start of its loop.
+    LoopStart,
 }
 
 /// One `log`, or one line of `hooks`.

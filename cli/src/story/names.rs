@@ -87,6 +87,7 @@ impl Narrator<'_> {
             Kind::Resource => match name {
                 Some("Listener") => "listener".into(),
                 Some("Handler") => "handler".into(),
+                Some("MESSAGEPORT") => "message callback".into(),
                 Some("Callback") => "callback".into(),
                 // The types of sockets and children say less than the handle's own name.
                 Some("TCPWRAP" | "TCPSERVERWRAP" | "PIPEWRAP" | "UDPWRAP" | "PROCESSWRAP")

@@ -422,3 +422,53 @@ fn a_note_begins_on_a_line_of_its_own() {
     assert!(open.stderr.starts_with("\nnote: "), "{}", open.stderr);
     assert!(pipe("run", JAVASCRIPT_RACE).stderr.starts_with("note: "));
 }
+
+#[test]
+fn a_reason_names_the_operation_and_the_slow_code() {
+    for (text, reason) in [
+        (
+            "const fs = require('fs');\nfs.readFile('a', () => console.log(1));\nfs.stat('b', () => console.log(2));",
+            "the stat from line 3 finished before the readFile from line 2",
+        ),
+        (
+            "for (const n of [1, 2]) require('crypto').randomBytes(1, () => console.log(n));",
+            "the 2nd randomBytes from line 1 finished before the 1st randomBytes from line 1",
+        ),
+        (
+            &format!("console.log('start');\n{JAVASCRIPT_RACE}\nconsole.log('end');"),
+            "starting the loop took less than its usual 1 ms",
+        ),
+        (
+            "setTimeout(console.log, 3, 't'); setImmediate(console.log, 'i');\nconsole.log('main');",
+            "the first print (line 2) took 1 ms instead of its usual 8 ms",
+        ),
+        (
+            "setTimeout(console.log, 3, 't'); setImmediate(console.log, 'i');\nrequire('fs/promises');",
+            "the code up to line 2 took under 1 ms instead of its usual 5 ms",
+        ),
+    ] {
+        assert_eq!(listed(text, "reason")[1], reason);
+    }
+    let rounds = "interval 10 name=i { log round }; timeout 25 { clear i }";
+    let list = pipe("explore", rounds).stdout;
+    assert!(!list.contains("before a timer was started"), "{list}");
+}
+
+#[test]
+fn a_check_names_a_message_and_a_file_operation() {
+    let message = "const { port1, port2 } = new MessageChannel();
+                   const limit = setTimeout(() => { throw new Error(); }, 5);
+                   port1.on('message', () => { clearTimeout(limit); port1.close(); });
+                   port2.postMessage(1);";
+    let report = pipe("explore --check", message).stdout;
+    assert!(report.contains("does: the message to a port\n"), "{report}");
+    assert_eq!(raced_lines(message), [vec![2], vec![1, 3]]);
+
+    let files = "const fs = require('fs'); fs.writeFile('a', '', () => {});
+                 fs.readFile('a', (error) => { if (error) throw error; });";
+    let report = pipe("explore --check", files).stdout;
+    assert!(
+        report.contains("first: the end of the readFile\n"),
+        "{report}"
+    );
+}

@@ -124,11 +124,11 @@ fn each_output_has_a_plain_reason() {
     assert_eq!(reason(RACE), "1 ms passed before the loop started");
     assert_eq!(
         reason("io { log a }; io { log b }"),
-        "pool job 2 finished before job 1"
+        "pool job 2 finished before pool job 1"
     );
     assert_eq!(
         reason("io { log a }; immediate { log b }"),
-        "pool job 1 missed the poll of iteration 1"
+        "pool job 1 finished too late for the poll phase of iteration 1"
     );
     assert_eq!(
         reason("timeout 9 { log a }; timeout 7 { log b }"),

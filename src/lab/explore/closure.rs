@@ -119,7 +119,9 @@ impl Explorer {
             Some(found) => {
                 let schedule = found.route.schedule();
                 Err(Failure::Panicked {
-                    race: found.race(|schedule| record(test, schedule)).map(Box::new),
+                    race: found
+                        .race(|schedule| record(test, schedule), |_| None)
+                        .map(Box::new),
                     trace: record(test, &schedule).and_then(|trace| save(&trace).ok()),
                     schedule,
                     reason: found.route.reason(),

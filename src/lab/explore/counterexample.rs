@@ -2,7 +2,7 @@
 
 use super::Schedule;
 use super::coverage::Unvaried;
-use super::race::Race;
+use super::race::{Callback, Race};
 use super::reason::Reason;
 use super::route::Route;
 use super::trial::{Breadth, Trial};
@@ -39,8 +39,13 @@ pub struct Counterexample {
 impl Counterexample {
     /// Finds the two callbacks whose order decides the failure. `trace` records the run of a schedule.
     ///
+    /// If it is a pool job's work that decides, `rival` may tell which operation meets that work under a schedule.
     /// There are none if every schedule fails, or if only the time decides.
-    pub fn race(&self, mut trace: impl FnMut(&Schedule) -> Option<Trace>) -> Option<Race> {
+    pub fn race(
+        &self,
+        mut trace: impl FnMut(&Schedule) -> Option<Trace>,
+        rival: impl FnOnce(&Schedule) -> Option<Callback>,
+    ) -> Option<Race> {
         let (passing, failing) = self.neighbours.as_ref()?;
         let passed = trace(&passing.schedule())?;
         let failed = trace(&failing.schedule())?;
@@ -48,7 +53,8 @@ impl Counterexample {
         let deviating = if fails_by_deviating { failing } else { passing };
         match deviating.steps.last()?.reason {
             Reason::HasRun { job, has_run } => {
-                Race::of_effect(&passed, &failed, job, has_run == fails_by_deviating)
+                let rival = rival(&deviating.schedule());
+                Race::of_effect(&passed, &failed, job, rival, has_run == fails_by_deviating)
             }
             _ => Race::between(&passed, &failed),
         }

@@ -8,6 +8,7 @@ mod coverage;
 mod directed;
 mod failure;
 mod fork;
+mod names;
 mod quiet;
 mod race;
 mod reason;

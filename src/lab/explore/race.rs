@@ -1,6 +1,6 @@
 //! The two callbacks whose order decides a failure, from the traces of a run that fails and one that does not.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::fmt;
 
 use crate::lab::trace::{Event, Id, Kind, Place, Record, Trace, printable};
@@ -23,7 +23,7 @@ pub struct Race {
 pub struct Callback {
     /// What it is, such as "the 10 ms timer".
     pub what: String,
-    /// The line that made it, and then the lines of the listeners and `await`s that it calls or resumes.
+    /// The line that made it, and then the lines of its function, and of the listeners and `await`s that it calls or resumes.
     pub lines: Vec<SourceLine>,
 }
 
@@ -62,17 +62,18 @@ impl Race {
         })
     }
 
-    /// Pairs the work of the pool job with this number with the callback in which the runs begin to differ.
+    /// Pairs the work of the pool job with this number with its `rival`, or else with the code in which the runs begin to differ.
     pub(super) fn of_effect(
         passed: &Trace,
         failed: &Trace,
         job: usize,
+        rival: Option<Callback>,
         is_job_first: bool,
     ) -> Option<Race> {
         let mut jobs = failed.records().iter().filter(|record| queues_job(record));
         let queued = jobs.nth(job.checked_sub(1)?)?;
         let work = Callback::new(
-            format!("the work of pool job {job}"),
+            format!("the work of {}", job_noun(queued, job)),
             failed,
             [&queued.place],
         );
@@ -85,7 +86,8 @@ impl Race {
         let place = up_to_difference
             .map(|record| &record.place)
             .rfind(|place| place.line.is_some());
-        let code = Callback::new("the code up to here".into(), failed, place);
+        let code =
+            rival.unwrap_or_else(|| Callback::new("the code up to here".into(), failed, place));
         let (first, second) = if is_job_first {
             (work, code)
         } else {
@@ -105,15 +107,25 @@ fn queues_job(record: &Record) -> bool {
     )
 }
 
+/// Returns a noun for the pool job with this number, which `queued` has made.
+fn job_noun(queued: &Record, number: usize) -> String {
+    match &queued.event {
+        Event::Create {
+            name: Some(name), ..
+        } => format!("the {}", printable(name, LONGEST_CODE)),
+        _ => format!("pool job {number}"),
+    }
+}
+
 fn turns(trace: &Trace) -> Vec<Turn<'_>> {
     let records = trace.records();
-    let mut kinds = HashMap::new();
+    let mut of_loop = HashSet::new();
     let mut starts = Vec::new();
     for (index, record) in records.iter().enumerate() {
         match record.event {
-            Event::Create { id, kind, .. } => _ = kinds.insert(id, kind),
+            Event::Create { id, .. } if name_of(record).is_some() => _ = of_loop.insert(id),
             Event::HandleReady { handle, .. } => starts.push((index, Subject::Socket(handle))),
-            Event::Call { id, .. } if kinds.get(&id).copied().and_then(name_of).is_some() => {
+            Event::Call { id, .. } if of_loop.contains(&id) => {
                 starts.push((index, Subject::Callback(id)));
             }
             _ => {}
@@ -133,14 +145,18 @@ fn turns(trace: &Trace) -> Vec<Turn<'_>> {
         .collect()
 }
 
-/// Names the kinds of callback that the loop itself calls.
-fn name_of(kind: Kind) -> Option<&'static str> {
+/// Names what `record` makes, if that is a callback which the loop itself calls.
+fn name_of(record: &Record) -> Option<&'static str> {
+    let Event::Create { kind, name, .. } = &record.event else {
+        return None;
+    };
     match kind {
         Kind::Timer => Some("the timer"),
         Kind::Immediate => Some("the immediate"),
-        Kind::Work => Some("the end of pool job"),
+        Kind::Work => Some("the end of"),
         Kind::Pending => Some("the pending result"),
         Kind::Close => Some("the close callback"),
+        Kind::Resource if name.as_deref() == Some("MESSAGEPORT") => Some("the message to a port"),
         _ => None,
     }
 }
@@ -154,9 +170,9 @@ impl Callback {
             jobs += usize::from(queues_job(record));
             match (&record.event, turn.subject) {
                 (Event::Create { id, kind, .. }, Subject::Callback(ours)) if *id == ours => {
-                    what = name_of(*kind).unwrap_or_default().into();
+                    what = name_of(record).unwrap_or_default().into();
                     if *kind == Kind::Work {
-                        what += &format!(" {jobs}");
+                        what += &format!(" {}", job_noun(record, jobs));
                     }
                     made_at = Some(&record.place);
                 }
@@ -178,8 +194,12 @@ impl Callback {
                 _ => {}
             }
         }
+        let is_function = |record: &&Record| matches!(record.event, Event::Enter(_));
         let is_call = |record: &&Record| matches!(record.event, Event::Call { .. });
-        let calls = turn.records.iter().filter(is_call);
+        // After another call begins, a function belongs to that one.
+        let own_records = turn.records.iter().skip(1).take_while(|it| !is_call(it));
+        let function = own_records.filter(is_function).take(1);
+        let calls = function.chain(turn.records.iter().filter(is_call));
         let places = made_at.into_iter().chain(calls.map(|call| &call.place));
         Callback::new(what, trace, places)
     }

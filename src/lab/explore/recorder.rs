@@ -97,6 +97,16 @@ impl Recorder {
         self.points_since_line = Default::default();
     }
 
+    pub fn name_next_job(&mut self, name: String) {
+        let number = self.timeline.next_job_number();
+        self.record.route.names.jobs.insert(number, name);
+    }
+
+    pub fn name_next_stretch(&mut self, name: String) {
+        let number = self.points[Series::Duration as usize] + 1;
+        self.record.route.names.stretches.insert(number, name);
+    }
+
     pub fn see(&mut self, event: Event<'_>) {
         if !self.is_recording() {
             return;
@@ -202,6 +212,7 @@ impl Recorder {
                     read,
                     iteration: self.timeline.iteration,
                     timer_delay_ms: None,
+                    interval_ms: self.timeline.next_interval_ms(),
                 };
                 self.step(deviation, 0, reason);
                 ms
@@ -235,7 +246,16 @@ impl Recorder {
         else {
             return usual_ms;
         };
-        self.step(deviation, 0, Reason::Took { ms, usual_ms });
+        let stretch = self.points[Series::Duration as usize];
+        self.step(
+            deviation,
+            0,
+            Reason::Took {
+                ms,
+                usual_ms,
+                stretch,
+            },
+        );
         ms
     }
 

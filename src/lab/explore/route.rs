@@ -1,6 +1,7 @@
 //! The deviations that a finished run has made.
 
 use super::fork::Anchor;
+use super::names::Names;
 use super::reason::{self, Reason};
 use super::schedule::{Deviation, Schedule};
 use super::trial::Plan;
@@ -20,6 +21,7 @@ pub struct Route {
     pub(super) steps: Vec<Step>,
     /// The jitter that the run needed.
     pub slack_ms: u64,
+    pub(super) names: Names,
     pub(super) order: u64,
     pub(super) iterations: u64,
 }
@@ -35,7 +37,7 @@ impl Route {
 
     /// Says in plain words how the run left the canonical one.
     pub fn reason(&self) -> String {
-        reason::sentence(self.steps.iter().map(|step| step.reason))
+        reason::sentence(self.steps.iter().map(|step| step.reason), &self.names)
     }
 
     /// Returns a number that is the same for two runs with the same order of callbacks.
@@ -52,7 +54,7 @@ impl Route {
 
     fn rank(&self) -> (u64, usize, u64) {
         let slowness_ms = self.steps.iter().map(|step| match step.reason {
-            Reason::Took { ms, usual_ms } => ms.saturating_sub(usual_ms),
+            Reason::Took { ms, usual_ms, .. } => ms.saturating_sub(usual_ms),
             _ => 0,
         });
         let lost_ms = if self.slack_ms > super::IDLE_JITTER_MS {

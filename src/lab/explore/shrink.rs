@@ -201,7 +201,7 @@ impl Shrinker<'_> {
 /// Returns the amount that would be no deviation, and that of `step`. One without a length counts as 1.
 fn amounts(step: Step) -> (u64, u64) {
     match (step.reason, step.deviation) {
-        (Reason::Took { ms, usual_ms }, _) if ms != usual_ms => (usual_ms, ms),
+        (Reason::Took { ms, usual_ms, .. }, _) if ms != usual_ms => (usual_ms, ms),
         (Reason::Waited { ms, .. }, _) => (0, ms),
         (_, deviation) => (0, deviation.jitter_ms().max(1)),
     }

@@ -104,6 +104,16 @@ impl Trial {
         timeline.place = place;
     }
 
+    /// Names the next pool job for a [reason](Route::reason), with no article, as in "readFile from line 3".
+    pub fn name_next_job(&self, name: String) {
+        self.0.borrow_mut().name_next_job(name);
+    }
+
+    /// Names the code that the next [`block_for_about`](crate::uv::Loop::block_for_about) stands for, as in "the first print".
+    pub fn name_next_stretch(&self, name: String) {
+        self.0.borrow_mut().name_next_stretch(name);
+    }
+
     /// Tells the search that the run depends on something that it does not vary.
     pub fn note_unvaried(&self, unvaried: Unvaried) {
         self.0.borrow_mut().timeline.unvaried.insert(unvaried);

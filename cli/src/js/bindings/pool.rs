@@ -1,6 +1,8 @@
 //! Jobs on the loop's thread pool. A job only takes time there: JavaScript does its work when it completes.
 
+use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use boa_engine::{Context, JsArgs, JsNativeError, JsObject, JsResult, JsValue, NativeFunction};
@@ -22,7 +24,7 @@ const JOB_TYPES: &[&str] = &[
 ];
 
 pub fn make(context: &Context) -> JsObject {
-    native::object(&[("queue", 3, queue), ("setSize", 1, set_size)], context)
+    native::object(&[("queue", 4, queue), ("setSize", 1, set_size)], context)
 }
 
 fn queue(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
@@ -32,9 +34,15 @@ fn queue(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<
     };
     let duration = Duration::from_millis(arguments.get_or_undefined(1).to_length(context)?);
     let done = Callback::new(arguments.get_or_undefined(2), &[], Work::Io, context)?;
+    let operation = intern(native::text(arguments.get_or_undefined(3), context)?);
     let work = engine::lend(context, || {
         let request = AsyncResource::new(job_type);
         let complete = move || request.make_callback(|| done.call(&JsValue::undefined()));
+        engine::with(|engine| {
+            engine
+                .host
+                .show_step(Step::Job(engine.budget.place(), operation))
+        });
         node::with_loop(|lp| lp.queue_delay(duration, move |_, _| complete()))
     })?;
     let has_run = NativeFunction::from_copy_closure(move |_, arguments, context| {
@@ -47,6 +55,17 @@ fn queue(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<
         Ok(has_run.into())
     });
     Ok(has_run.to_js_function(context.realm()).into())
+}
+
+/// Returns a lasting copy of an operation's name. Only the engine's modules give names, so they are few.
+fn intern(name: String) -> &'static str {
+    static NAMES: Mutex<BTreeSet<&str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().expect("inserting does not panic");
+    names.get(&*name).copied().unwrap_or_else(|| {
+        let name = &*name.leak();
+        names.insert(name);
+        name
+    })
 }
 
 fn set_size(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {

@@ -32,11 +32,12 @@ function start() {
  *
  * The loop counts whole milliseconds. A shorter job is ready by the next poll, as it nearly always is under Node.
  * Its time passes when it completes, so that a long chain of such jobs still lets a timer fire.
+ * @param {string} name What a message about a race calls it, such as `readFile`.
  * @param {import('./bindings/pool').JobType} type
  * @param {number} ms
  * @param {() => void} done
  */
-function queue(type, ms, done) {
+function queue(name, type, ms, done) {
   if (size === 0) start();
   const wholeMs = Math.round(ms);
   if (wholeMs > 0) longJobs++;
@@ -44,7 +45,7 @@ function queue(type, ms, done) {
     if (wholeMs > 0) longJobs--;
     else charge(ms);
     done();
-  });
+  }, name);
 }
 
 /** Returns whether a new job would have to wait for a thread. */

@@ -12,6 +12,7 @@ use phaseloop::{node, uv};
 
 use crate::js::code::{self, Position};
 use crate::js::engine;
+use crate::program::{Slowness, Step};
 
 /// A program may read the clock so often in one turn of the loop before it counts as waiting for it. From then on,
 /// each reading takes this fraction of the wait so far.
@@ -22,6 +23,8 @@ const LONGEST_READING: Duration = Duration::from_micros(500);
 /// What things cost in Node.
 pub mod cost {
     use std::time::Duration;
+
+    use super::{Cost, Slowness};
 
     /// A statement, a call or a turn of a loop, in code that V8 has optimised.
     pub const STEP: Duration = Duration::from_nanos(1);
@@ -38,18 +41,27 @@ pub mod cost {
     /// A callback that takes a turn of the loop.
     pub const TURN: Duration = Duration::from_micros(3);
     /// The first print, which loads Node's streams and opens standard output.
-    pub const FIRST_PRINT: Duration = Duration::from_millis(8);
+    pub const FIRST_PRINT: Cost = Cost(Duration::from_millis(8), Slowness::FirstPrint);
     /// The second, for which V8 still compiles.
     pub const SECOND_PRINT: Duration = Duration::from_micros(60);
     /// The first print of anything but one string, which loads Node's formatting.
     pub const FIRST_FORMAT: Duration = Duration::from_millis(1);
     /// From the end of the script to the loop's first look at the clock, which is 0.45 ms, and half a millisecond
     /// more. Node's clock is on average that much nearer to its next tick than ours, which starts on one.
-    pub const LOOP_START: Duration = Duration::from_micros(950);
+    pub const LOOP_START: Cost = Cost(Duration::from_micros(950), Slowness::LoopStart);
     /// Each later print.
     pub const PRINT: Duration = Duration::from_micros(12);
     /// Reading the clock.
     pub const CLOCK_READ: Duration = Duration::from_nanos(50);
+}
+
+/// A time that Node takes, and what the reason for a race calls it.
+pub struct Cost(Duration, Slowness);
+
+impl From<Duration> for Cost {
+    fn from(time: Duration) -> Cost {
+        Cost(time, Slowness::Code)
+    }
 }
 
 /// The time of one run, as its program sees it.
@@ -59,7 +71,9 @@ pub struct Clock {
     is_free: bool,
     /// What has been charged, but not handed to the loop yet.
     owed: Cell<Duration>,
-    /// The part of that which the program has seen pass, so that no search may vary it.
+    /// What was charged last.
+    slowness: Cell<Slowness>,
+    /// The part of what is owed that the program has seen pass, so that no search may vary it.
     seen: Cell<Duration>,
     /// The loop's time when it was last handed some.
     settled_at: Cell<Duration>,
@@ -83,9 +97,11 @@ impl Clock {
     }
 
     /// Notes that Node would have taken so long.
-    pub fn charge(&self, cost: Duration) {
+    pub fn charge(&self, cost: impl Into<Cost>) {
         if !self.is_free {
-            self.owed.update(|owed| owed.saturating_add(cost));
+            let Cost(time, slowness) = cost.into();
+            self.owed.update(|owed| owed.saturating_add(time));
+            self.slowness.set(slowness);
         }
     }
 
@@ -109,6 +125,10 @@ impl Clock {
                 lp.block_for(exact);
             }
             if whole > exact {
+                engine::with(|engine| {
+                    let step = Step::Slow(engine.budget.place(), self.slowness.get());
+                    engine.host.show_step(step);
+                });
                 lp.block_for_about(whole - exact);
             }
             self.settled_at.set(lp.elapsed());

@@ -59,6 +59,8 @@ pub struct Recorder {
     hides_own_ticks: bool,
     /// Whether the next resource or listener is the runtime's own, whoever its caller is.
     is_next_internal: bool,
+    /// The operation that the next pool job is for, such as `readFile`.
+    next_job_name: Option<String>,
     /// A drain has begun, whose record waits until it runs something that the trace shows.
     has_unannounced_drain: bool,
     handles: Handles,
@@ -83,6 +85,7 @@ impl Recorder {
             unannounced: None,
             hides_own_ticks: false,
             is_next_internal: false,
+            next_job_name: None,
             has_unannounced_drain: false,
             handles: Handles::default(),
         };
@@ -119,6 +122,11 @@ impl Recorder {
     /// Names the promises that are made from now until the code moves on, such as `catch`.
     pub fn name_promises(&mut self, verb: &'static str) {
         self.verb = Some(verb);
+    }
+
+    /// Names the next pool job after its operation, such as `readFile`.
+    pub fn name_next_job(&mut self, name: &str) {
+        self.next_job_name = Some(name.to_owned());
     }
 
     /// Marks the next resource as the runtime's own. If a listener is added next, the trace leaves it out.
@@ -365,7 +373,8 @@ impl Recorder {
     }
 
     fn enqueue(&mut self, key: Key, kind: Kind, queue: Queue, internal: bool) {
-        let id = self.create(key, kind, None, internal);
+        let name = self.next_job_name.take_if(|_| kind == Kind::Work);
+        let id = self.create(key, kind, name.as_deref(), internal);
         self.record(Event::Queue {
             id,
             queue,

@@ -68,12 +68,12 @@ function runSync(derivation) {
   return derivation.derive();
 }
 
-/** @type {(derivation: Derivation, callback: any) => void} */
-function runOnPool(derivation, callback) {
+/** @type {(name: string, derivation: Derivation, callback: any) => void} */
+function runOnPool(name, derivation, callback) {
   validateFunction(callback, 'callback');
   const isSeen = !ignoresKey(callback);
   if (isSeen) countWork(derivation);
-  require('../pool').queue(derivation.type, derivation.ms + JOB_MS, () => {
+  require('../pool').queue(name, derivation.type, derivation.ms + JOB_MS, () => {
     if (derivation.failure) callback(derivation.failure);
     else callback(null, isSeen ? derivation.derive() : undefined);
   });
@@ -166,12 +166,14 @@ function planHkdf(digest, ikm, salt, info, length) {
 /** @type {Record<string, (...args: any[]) => unknown>} */
 module.exports = {
   pbkdf2(password, salt, iterations, length, digest, callback) {
-    runOnPool(planPbkdf2(password, salt, iterations, length, typeof digest === 'function' ? undefined : digest), callback);
+    const derivation = planPbkdf2(password, salt, iterations, length, typeof digest === 'function' ? undefined : digest);
+    runOnPool('pbkdf2', derivation, callback);
   },
   scrypt(password, salt, length, options, callback) {
-    runOnPool(planScrypt(password, salt, length, callback === undefined ? {} : options), callback ?? options);
+    runOnPool('scrypt', planScrypt(password, salt, length, callback === undefined ? {} : options), callback ?? options);
   },
-  hkdf: (digest, ikm, salt, info, length, callback) => runOnPool(planHkdf(digest, ikm, salt, info, length), callback),
+  hkdf: (digest, ikm, salt, info, length, callback) =>
+    runOnPool('hkdf', planHkdf(digest, ikm, salt, info, length), callback),
   pbkdf2Sync: (...args) => runSync(planPbkdf2(...args)),
   scryptSync: (...args) => runSync(planScrypt(...args)),
   hkdfSync: (...args) => runSync(planHkdf(...args)),

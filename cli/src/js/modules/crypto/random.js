@@ -48,6 +48,11 @@ function randomFillSync(buffer, offset, size) {
 
 /** @type {(buffer: any, ...args: any[]) => void} */
 function randomFill(buffer, ...args) {
+  fillOnPool('randomFill', buffer, args);
+}
+
+/** @type {(name: string, buffer: any, args: any[]) => void} */
+function fillOnPool(name, buffer, args) {
   const found = args.findIndex((argument) => typeof argument === 'function');
   const place = found === -1 ? 2 : found;
   const range = getRange(buffer, ...args.slice(0, place));
@@ -55,7 +60,7 @@ function randomFill(buffer, ...args) {
   validateFunction(callback, 'callback');
   // With nothing to fill, Node calls back at once.
   if (range.length === 0) return void callback(null, buffer);
-  require('../pool').queue('RANDOMBYTESREQUEST', JOB_MS + range.length * BYTE_MS, () => {
+  require('../pool').queue(name, 'RANDOMBYTESREQUEST', JOB_MS + range.length * BYTE_MS, () => {
     fill(range);
     callback(null, buffer);
   });
@@ -66,7 +71,7 @@ function randomBytes(size, callback) {
   validateNumber(size, 'size', 0, LARGEST_INT32);
   if (size > MOST_BYTES) refuse(`over ${MOST_BYTES / 2 ** 20} MiB of random bytes`);
   const buffer = Buffer.alloc(size);
-  return callback === undefined ? randomFillSync(buffer) : randomFill(buffer, callback);
+  return callback === undefined ? randomFillSync(buffer) : fillOnPool('randomBytes', buffer, [callback]);
 }
 
 let storedIntegers = 0;
@@ -84,7 +89,8 @@ function randomInt(...args) {
   if (max - min >= 2 ** 48) throw outOfRange(hasMin ? 'max - min' : 'max', `<= ${2 ** 48 - 1}`, max - min);
 
   if (storedIntegers === 0 && callback !== undefined) {
-    if (waiting.push(() => randomInt(min, max, callback)) === 1) require('../pool').queue('RANDOMBYTESREQUEST', JOB_MS, refill);
+    const isFirst = waiting.push(() => randomInt(min, max, callback)) === 1;
+    if (isFirst) require('../pool').queue('randomInt', 'RANDOMBYTESREQUEST', JOB_MS, refill);
     return undefined;
   }
   storedIntegers = (storedIntegers || STORED_INTEGERS) - 1;

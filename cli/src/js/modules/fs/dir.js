@@ -44,7 +44,7 @@ class Dir {
   /** @param {Callback} [callback] */
   read(callback) {
     if (callback !== undefined) this.#checkOpen();
-    return this.#start(this.#read(), callback);
+    return this.#start('read', this.#read(), callback);
   }
 
   readSync() {
@@ -53,7 +53,7 @@ class Dir {
 
   /** @param {Callback} [callback] */
   close(callback) {
-    return this.#start(this.#close(), callback);
+    return this.#start('close', this.#close(), callback);
   }
 
   closeSync() {
@@ -109,24 +109,25 @@ class Dir {
 
   /**
    * Runs an operation once no job is out, in the promise form if there is no callback.
+   * @param {string} name
    * @param {Steps} steps
    * @param {Callback} [callback]
    * @returns {Promise<any> | undefined}
    */
-  #start(steps, callback) {
+  #start(name, steps, callback) {
     if (callback === undefined) {
-      if (this.#waiting === undefined) return runPromise(steps);
+      if (this.#waiting === undefined) return runPromise(name, steps);
       return new Promise((resolve, reject) => {
-        this.#start(steps, (error, entry) => (error ? reject(error) : resolve(entry)));
+        this.#start(name, steps, (error, entry) => (error ? reject(error) : resolve(entry)));
       });
     }
     errors().validateFunction(callback, 'callback');
     if (this.#waiting) {
-      this.#waiting.push(() => this.#start(steps, callback));
+      this.#waiting.push(() => this.#start(name, steps, callback));
       return undefined;
     }
     try {
-      runAsync(steps, 'callback', ({ value, error, failed }) => (failed ? callback(error) : callback(null, value)));
+      runAsync(name, steps, 'callback', ({ value, error, failed }) => (failed ? callback(error) : callback(null, value)));
     } catch (error) {
       process.nextTick(callback, error);
     }

@@ -56,7 +56,7 @@ class FileHandle extends EventEmitter {
       this.#closeWhenUnused = () => {
         const steps = stepsOf('close', 'promise', [this.#fd]);
         this.#fd = -1;
-        runPromise(steps).then(resolve, reject);
+        runPromise('close', steps).then(resolve, reject);
       };
     });
     if (this.#users === 0) this.#closeWhenUnused?.();
@@ -74,7 +74,7 @@ class FileHandle extends EventEmitter {
     this.#users++;
     try {
       if (name === 'writeFile') return await require('./promises').writeFile(this, ...args);
-      const result = await runPromise(stepsOf(name, 'promise', [this.#fd, ...args]));
+      const result = await runPromise(name, stepsOf(name, 'promise', [this.#fd, ...args]));
       const keys = TRANSFERS[name];
       return keys ? { __proto__: null, [keys[0]]: result[0], [keys[1]]: result[1] } : result;
     } finally {

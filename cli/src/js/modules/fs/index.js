@@ -38,7 +38,7 @@ function throwIfError(error) {
 /** @type {(name: string, all: unknown[]) => void} */
 function runWithCallback(name, all) {
   const [args, callback] = splitCallback(name, all);
-  const started = attempt(() => runAsync(stepsOf(name, 'callback', args), 'callback', ({ value, error, failed }) => {
+  const started = attempt(() => runAsync(name, stepsOf(name, 'callback', args), 'callback', ({ value, error, failed }) => {
     if (TRANSFERS[name] && failed) callback(error, 0, require('./descriptors').holders.get(error));
     else if (TRANSFERS[name]) callback(null, .../** @type {unknown[]} */ (value));
     else if (failed) callback(error);

@@ -18,7 +18,7 @@ const promises = {};
 function run(name, args) {
   const steps = stepsOf(name, 'promise', args);
   // Node's `rm` is built on the callback forms.
-  return name === 'rm' ? runPromise(steps, 'callback') : runPromise(steps, 'promise', name);
+  return name === 'rm' ? runPromise(name, steps, 'callback') : runPromise(name, steps, 'promise', name);
 }
 
 defineMethods(promises, [
@@ -28,7 +28,7 @@ defineMethods(promises, [
 
 /** @param {unknown[]} args */
 promises.open = async function open(...args) {
-  const fd = await runPromise(stepsOf('open', 'promise', args), 'promise', 'open');
+  const fd = await runPromise('open', stepsOf('open', 'promise', args), 'promise', 'open');
   return new (require('./file_handle').FileHandle)(fd);
 };
 
@@ -47,7 +47,7 @@ function targetOf(file) {
  * @param {string} name
  * @param {any[]} args
  */
-const onWholeFile = (name, [file, ...rest]) => runPromise((function* () {
+const onWholeFile = (name, [file, ...rest]) => runPromise(name, (function* () {
   return yield* stepsOf(name, 'promise', [targetOf(file), ...rest]);
 })());
 

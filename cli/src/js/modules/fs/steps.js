@@ -111,9 +111,9 @@ function runSync(steps) {
 
 /**
  * Sends a job to the pool. Its work is done once: when it completes, unless `catchUp` comes first.
- * @type {(job: Job, form: Form, done: (outcome: Outcome) => void) => void}
+ * @type {(name: string, job: Job, form: Form, done: (outcome: Outcome) => void) => void}
  */
-function queueJob({ work, begin, ms, type }, form, done) {
+function queueJob(name, { work, begin, ms, type }, form, done) {
   const pool = require('../pool');
   /** @type {Outcome | undefined} */
   let outcome;
@@ -122,7 +122,7 @@ function queueJob({ work, begin, ms, type }, form, done) {
     return (outcome ??= attempt(work));
   };
   const mustWait = pool.isFull();
-  const hasRun = pool.queue(type ?? (form === 'promise' ? 'FSREQPROMISE' : 'FSREQCALLBACK'), ms + TRIP_MS, () => {
+  const hasRun = pool.queue(name, type ?? (form === 'promise' ? 'FSREQPROMISE' : 'FSREQCALLBACK'), ms + TRIP_MS, () => {
     if (undone.has(finish)) catchUp(finish);
     const { error, failed } = finish();
     // No JavaScript was running when it failed.
@@ -134,13 +134,13 @@ function queueJob({ work, begin, ms, type }, form, done) {
 
 /**
  * Runs operations side by side, until all have ended or one has failed.
- * @type {(all: Steps[], form: Form, done: (outcome: Outcome) => void) => void}
+ * @type {(name: string, all: Steps[], form: Form, done: (outcome: Outcome) => void) => void}
  */
-function runTogether(all, form, done) {
+function runTogether(name, all, form, done) {
   let left = all.length;
   if (left === 0) done({});
   for (const steps of all) {
-    runAsync(steps, form, (outcome) => {
+    runAsync(name, steps, form, (outcome) => {
       if (left === 0) return;
       left = outcome.failed ? 0 : left - 1;
       if (left === 0) done(outcome);
@@ -150,15 +150,17 @@ function runTogether(all, form, done) {
 
 /**
  * Starts an operation, and calls `done` when it ends. What it throws before its first step is thrown from here.
- * @type {(steps: Steps, form: Form, done: (outcome: Outcome) => void) => void}
+ * @type {(name: string, steps: Steps, form: Form, done: (outcome: Outcome) => void) => void}
  */
-function runAsync(steps, form, done) {
+function runAsync(name, steps, form, done) {
+  let jobs = 0;
+
   /** @param {IteratorResult<Step>} next */
   function take(next) {
     if (next.done) done({ value: next.value });
     else if (next.value === TICK) process.nextTick(goOn, {});
-    else if (Array.isArray(next.value)) runTogether(next.value, form, goOn);
-    else queueJob(next.value, form, goOn);
+    else if (Array.isArray(next.value)) runTogether(name, next.value, form, goOn);
+    else queueJob(jobs++ === 0 ? name : `further step of the ${name}`, next.value, form, goOn);
   }
 
   /** @param {Outcome} outcome */
@@ -176,14 +178,15 @@ function runAsync(steps, form, done) {
  *
  * Node passes the result through a few more promises of its own. A program cannot tell, since the completion of a job
  * finds the queues empty.
+ * @param {string} name
  * @param {Steps} steps
  * @param {Form} form What async hooks take its jobs for.
  * @param {string} [caller] The function of Node's that awaits the job, and so shows in the stack of its error.
  * @returns {Promise<any>}
  */
-function runPromise(steps, form = 'promise', caller = undefined) {
+function runPromise(name, steps, form = 'promise', caller = undefined) {
   return named('io', () => new Promise((resolve, reject) => {
-    runAsync(steps, form, ({ value, error, failed }) => {
+    runAsync(name, steps, form, ({ value, error, failed }) => {
       if (caller && error?.syscall) error.stack += `\n    at async Object.${caller} (node:internal/fs/promises)`;
       if (failed) reject(error);
       else resolve(value);
