@@ -1,6 +1,7 @@
 //! What `Buffer` does to many bytes at once, and how bytes pass between JavaScript and Rust.
 
 mod encodings;
+mod numbers;
 
 use boa_engine::object::builtins::{AlignedVec, JsArrayBuffer, JsSharedArrayBuffer, JsTypedArray};
 use boa_engine::{Context, JsArgs, JsNativeError, JsObject, JsResult, JsString, JsValue};
@@ -16,6 +17,7 @@ pub fn make(context: &Context) -> JsObject {
             ("find", 4, find),
             ("isUtf8", 1, is_utf8),
             ("detach", 1, detach),
+            ("addNumberMethods", 1, numbers::add_methods),
         ],
         context,
     )

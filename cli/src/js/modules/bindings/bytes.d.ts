@@ -11,5 +11,7 @@ export function compare(first: Uint8Array, second: Uint8Array): number;
 export function find(haystack: Uint8Array, needle: Uint8Array, step: number, last: boolean): number;
 /** Returns whether the bytes are well-formed UTF-8. */
 export function isUtf8(bytes: Uint8Array): boolean;
+/** Gives `prototype` the methods of `buffer/numbers`, which is loaded when one is first called. */
+export function addNumberMethods(prototype: object): void;
 /** Takes away the memory of a buffer that has been transferred. */
 export function detach(buffer: ArrayBuffer): void;

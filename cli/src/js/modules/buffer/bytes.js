@@ -6,19 +6,21 @@
 /** The class that buffers really have. It shares its prototype with `Buffer`, whose constructor is deprecated. */
 class Bytes extends Uint8Array {}
 
-/** @type {Map<string, Encoding>} */
-const ENCODINGS = new Map([
-  ['utf8', 'utf8'], ['utf-8', 'utf8'],
-  ['utf16le', 'utf16le'], ['utf-16le', 'utf16le'], ['ucs2', 'utf16le'], ['ucs-2', 'utf16le'],
-  ['latin1', 'latin1'], ['binary', 'latin1'],
-  ['ascii', 'ascii'], ['base64', 'base64'], ['base64url', 'base64url'], ['hex', 'hex'],
-]);
-
 /**
  * Returns the usual name of an encoding, or `undefined` if there is no such encoding.
  * @param {unknown} name
+ * @returns {Encoding | undefined}
  */
-const findEncoding = (name) => ENCODINGS.get(`${name}`.toLowerCase());
+function findEncoding(name) {
+  const lowered = `${name}`.toLowerCase();
+  switch (lowered) {
+    case 'utf8': case 'utf-8': return 'utf8';
+    case 'utf16le': case 'utf-16le': case 'ucs2': case 'ucs-2': return 'utf16le';
+    case 'latin1': case 'binary': return 'latin1';
+    case 'ascii': case 'base64': case 'base64url': case 'hex': return lowered;
+    default: return undefined;
+  }
+}
 
 /**
  * Returns the usual name of an encoding, and throws if there is no such encoding.

@@ -152,7 +152,7 @@ Object.assign(Buffer, {
   },
 });
 
-require('./numbers');
+native.addNumberMethods(Buffer.prototype);
 Object.assign(Buffer.prototype, methods);
 for (const [name, source] of [['parent', 'buffer'], ['offset', 'byteOffset']]) {
   Object.defineProperty(Buffer.prototype, name, {

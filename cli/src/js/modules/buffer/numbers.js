@@ -1,11 +1,11 @@
-// Gives buffers the methods that read and write numbers, such as `readUInt16LE`. They are made from their names' parts.
+// The methods of a buffer that read and write numbers, such as `readUInt16LE`. They are made from their names' parts.
 'use strict';
 
 const { invalidArgType, outOfRange, validateNumber } = require('../errors');
-const { Bytes, outOfBounds } = require('./bytes');
+const { outOfBounds } = require('./bytes');
 
 /** @type {Record<string, (this: Uint8Array, ...args: any[]) => unknown>} */
-const methods = /** @type {any} */ (Bytes.prototype);
+const methods = {};
 
 /**
  * Throws unless the value is a whole number within the bounds.
@@ -67,7 +67,7 @@ function writeInteger(buffer, value, offset, size, signed, little) {
 }
 
 /**
- * Adds the two methods for a type, under each spelling of its name.
+ * Adds the two methods for a type.
  * @param {string} type
  * @param {typeof methods[string]} read
  * @param {typeof methods[string]} write
@@ -75,7 +75,6 @@ function writeInteger(buffer, value, offset, size, signed, little) {
 function define(type, read, write) {
   methods[`read${type}`] = read;
   methods[`write${type}`] = write;
-  if (type.includes('UInt')) define(type.replace('UInt', 'Uint'), read, write);
 }
 
 /** @type {(type: string, size: number, signed: boolean, little: boolean) => void} */
@@ -135,3 +134,5 @@ for (const order of ['LE', 'BE']) {
   defineFloat(`Float${order}`, 4, little);
   defineFloat(`Double${order}`, 8, little);
 }
+
+module.exports = methods;

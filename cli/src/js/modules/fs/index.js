@@ -5,13 +5,13 @@
 
 const { defineMethods, lack, lackFunctions } = require('../bindings/properties');
 const { defineLazily } = require('../lazy');
-const { OPERATIONS, TRANSFERS, named, stepsOf } = require('./operations');
+const { OPERATIONS, TRANSFERS, describe, named, stepsOf } = require('./operations');
 const { attempt, runAsync, runSync } = require('./steps');
 
 const PROMISIFIED = Symbol.for('nodejs.util.promisify.custom');
 
-/** @type {Record<string, any>} */
-const fs = {};
+// Boa adds properties to this object much faster than to a literal, which takes a new shape for each.
+const fs = /** @type {Record<string, any>} */ (exports);
 
 /**
  * Splits the arguments of an operation from its callback.
@@ -20,12 +20,12 @@ const fs = {};
  * @returns {[unknown[], Function]}
  */
 function splitCallback(name, args) {
-  const [, least, most] = OPERATIONS[name];
+  const [file, least, most] = describe(name);
   const index = args.findIndex((argument, place) => place >= least && place <= most && typeof argument === 'function');
   if (index !== -1) return [args.slice(0, index), args[index]];
   if (name === 'close' && args[1] === undefined) return [args, throwIfError];
   // A bad path is reported first, except by the operations on whole files.
-  const isWhole = OPERATIONS[name][0] === './whole_file';
+  const isWhole = file === './whole_file';
   if (!isWhole) stepsOf(name, 'callback', args).next();
   throw require('../errors').invalidArgType('cb', 'function', isWhole ? args[most] || args[least] : args[most]);
 }
@@ -61,7 +61,7 @@ const FORMS = [['', runWithCallback], ['Sync', runAtOnce]];
 /** @type {Record<string, any>} */
 const nested = {};
 
-defineMethods(fs, Object.keys(OPERATIONS).filter((name) => name !== 'realpathNative'), FORMS);
+defineMethods(fs, Object.keys(OPERATIONS), FORMS);
 defineMethods(nested, ['realpathNative'], FORMS);
 fs.realpath.native = nested.realpathNative;
 fs.realpathSync.native = nested.realpathNativeSync;

@@ -30,7 +30,6 @@ const OPERATIONS = {
   readlink: ['./names', 1, 2],
   readv: ['./descriptors', 2, 3],
   realpath: ['./names', 1, 2],
-  realpathNative: ['./names', 1, 2],
   rename: ['./names', 2, 2],
   rm: ['./directories', 1, 2],
   rmdir: ['./directories', 1, 2],
@@ -44,6 +43,9 @@ const OPERATIONS = {
   writev: ['./descriptors', 2, 3],
 };
 
+/** @param {string} name An operation, or `realpathNative`, which is no method of `fs` itself. */
+const describe = (name) => OPERATIONS[name === 'realpathNative' ? 'realpath' : name];
+
 /**
  * The operations that give two results, with the names that those have in an object.
  * @type {Record<string, [string, string] | undefined>}
@@ -56,15 +58,15 @@ const TRANSFERS = {
 };
 
 /** The operations that change nothing which another could see. */
-const READS = new Set(['access', 'fstat', 'lstat', 'opendir', 'readdir', 'readFile', 'readlink', 'realpath', 'realpathNative', 'stat']);
+const READS = ['access', 'fstat', 'lstat', 'opendir', 'readdir', 'readFile', 'readlink', 'realpath', 'realpathNative', 'stat'];
 
 /**
  * Returns the steps of an operation, of which none has been taken.
  * @type {(name: string, form: import('./steps').Form, args: unknown[]) => import('./steps').Steps}
  */
 const stepsOf = (name, form, args) => {
-  if (!READS.has(name)) require('./steps').noteChange();
-  return require(OPERATIONS[name][0])[name](form, ...args);
+  if (!READS.includes(name)) require('./steps').noteChange();
+  return require(describe(name)[0])[name](form, ...args);
 };
 
 /**
@@ -75,4 +77,4 @@ const stepsOf = (name, form, args) => {
  */
 const named = (name, method) => Object.defineProperty(method, 'name', { value: name });
 
-module.exports = { OPERATIONS, TRANSFERS, named, stepsOf };
+module.exports = { OPERATIONS, TRANSFERS, describe, named, stepsOf };

@@ -11,8 +11,8 @@ const { runPromise } = require('./steps');
 const LOAD_MS = 5;
 charge(LOAD_MS);
 
-/** @type {Record<string, any>} */
-const promises = {};
+// Boa adds properties to this object much faster than to a literal, which takes a new shape for each.
+const promises = /** @type {Record<string, any>} */ (exports);
 
 /** @type {(name: string, args: unknown[]) => Promise<unknown>} */
 function run(name, args) {
