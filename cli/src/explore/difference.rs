@@ -25,25 +25,26 @@ enum Next {
     Exit(u8),
 }
 
-/// The lines of an output, each with the statement that printed it.
-type Lines = Vec<(String, Span)>;
+/// The prints of a run, each with the statement that made it.
+type Prints = Vec<(String, Span)>;
 
 impl Difference {
     /// Finds where the output of `other` leaves that of `usual`.
     pub(super) fn between(usual: &Ended, other: &Ended, source: &Source) -> Difference {
         let runs = [usual, other];
         // Words are easier to find again than blank lines and colours, so those count only if nothing else differs.
-        let mut lines = runs.map(readable_lines);
-        if first_unequal(&lines).is_none() {
-            lines = runs.map(exact_lines);
+        let mut prints = runs.map(readable_prints);
+        if first_unequal(&prints).is_none() {
+            prints = runs.map(|ended| ended.printed.prints().collect());
         }
-        let index = first_unequal(&lines).unwrap_or(usize::MAX);
-        let texts = (lines.each_ref()).map(|lines| lines.get(index).map_or("", |line| &line.0));
+        let index = first_unequal(&prints).unwrap_or(usize::MAX);
+        let texts =
+            (prints.each_ref()).map(|prints| prints.get(index).map_or("", |print| &print.0));
         let [ours, theirs] = texts.map(readable);
         let pairs = ours.chars().zip(theirs.chars());
         let shared = pairs.take_while(|(a, b)| a == b).count();
 
-        let [usual, other] = [0, 1].map(|run| match lines[run].get(index) {
+        let [usual, other] = [0, 1].map(|run| match prints[run].get(index) {
             Some((text, span)) => Next::Print {
                 place: format!(
                     "{}:{}",
@@ -52,7 +53,7 @@ impl Difference {
                 ),
                 what: quote(&readable(text), shared),
             },
-            None => match runs[run].uncaught_line() {
+            None => match runs[run].uncaught.as_deref() {
                 Some(error) => Next::Uncaught(printable(&readable(error), LONGEST_ERROR)),
                 None => Next::Exit(runs[run].exit),
             },
@@ -61,24 +62,19 @@ impl Difference {
     }
 }
 
-fn exact_lines(ended: &Ended) -> Lines {
-    let lines = ended.printed.lines();
-    lines.map(|(text, span)| (text.to_owned(), span)).collect()
+fn readable_prints(ended: &Ended) -> Prints {
+    let prints = ended.printed.prints();
+    let prints = prints.map(|(text, span)| (readable(&text), span));
+    prints.filter(|(text, _)| !text.is_empty()).collect()
 }
 
-fn readable_lines(ended: &Ended) -> Lines {
-    let lines = ended.printed.lines();
-    let lines = lines.map(|(text, span)| (readable(text), span));
-    lines.filter(|(text, _)| !text.is_empty()).collect()
+/// Returns the words of a text on one line, without colours.
+fn readable(text: &str) -> String {
+    let plain = anstream::adapter::strip_str(text).to_string();
+    plain.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// Returns a line without its colours, and without the space round it.
-fn readable(line: &str) -> String {
-    let plain = anstream::adapter::strip_str(line).to_string();
-    plain.trim().to_owned()
-}
-
-fn first_unequal([ours, theirs]: &[Lines; 2]) -> Option<usize> {
+fn first_unequal([ours, theirs]: &[Prints; 2]) -> Option<usize> {
     let mut indices = 0..ours.len().max(theirs.len());
     indices.find(|&index| ours.get(index).map(|it| &it.0) != theirs.get(index).map(|it| &it.0))
 }

@@ -43,19 +43,20 @@ impl Printed {
         texts.map(|(text, _)| text).collect()
     }
 
-    /// Returns each line with its newline, or each piece of one, and the statement that printed it.
+    /// Returns the text of each print, and the statement that made it.
     ///
     /// It leaves out the frames of stacks on standard error, which can vary while the order of the messages does not.
-    pub fn lines(&self) -> impl Iterator<Item = (&str, Span)> {
-        self.texts().flat_map(|(text, write)| {
+    pub fn prints(&self) -> impl Iterator<Item = (String, Span)> {
+        self.texts().map(|(text, write)| {
+            let is_frame = |index: usize, line: &str| {
+                let is_indented = index > 0 && line.starts_with("    ");
+                write.stream == Stream::Stderr
+                    && is_indented
+                    && line.trim_start().starts_with("at ")
+            };
             let lines = text.split_inclusive('\n').enumerate();
-            lines.filter_map(move |(index, line)| {
-                let is_frame = index > 0
-                    && write.stream == Stream::Stderr
-                    && line.starts_with("    ")
-                    && line.trim_start().starts_with("at ");
-                (!is_frame).then_some((line, write.span))
-            })
+            let kept = lines.filter(|&(index, line)| !is_frame(index, line));
+            (kept.map(|(_, line)| line).collect(), write.span)
         })
     }
 }
@@ -64,7 +65,7 @@ impl Printed {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Key {
     pub stdout: String,
-    /// The [lines](Printed::lines) of both streams, and then the uncaught error.
+    /// The [prints](Printed::prints) of both streams, and then the uncaught error.
     pub messages: String,
     pub exit: u8,
     pub fails: bool,

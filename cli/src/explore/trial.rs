@@ -32,18 +32,13 @@ pub(super) struct Ended {
 impl Ended {
     /// Returns what tells this output from another. The canonical run has the `usual_exit`.
     pub fn key(&self, usual_exit: u8) -> Key {
-        let lines = self.printed.lines().map(|(text, _)| text);
+        let prints = self.printed.prints().map(|(text, _)| text);
         Key {
             stdout: self.printed.of_stream(Stream::Stdout),
-            messages: lines.chain(self.uncaught.as_deref()).collect(),
+            messages: prints.chain(self.uncaught.clone()).collect(),
             exit: self.exit,
             fails: self.failure(usual_exit).is_some(),
         }
-    }
-
-    /// Returns the first line of the uncaught error.
-    pub fn uncaught_line(&self) -> Option<&str> {
-        self.uncaught.as_deref()?.lines().next()
     }
 
     /// Returns what went wrong, if the run counts as failing. The canonical run has the `usual_exit`.

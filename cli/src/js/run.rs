@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use boa_engine::builtins::error::Error;
 use boa_engine::context::HostHooks;
 use boa_engine::context::time::{Clock, JsInstant};
 use boa_engine::job::{IdleJobExecutor, JobCallback};
@@ -89,11 +90,24 @@ fn describe_uncaught(
     let Some(thrown) = error.downcast_ref::<Thrown>() else {
         return (error.to_string(), error.to_string());
     };
-    let summary = format!("Uncaught {thrown}");
     if engine.script.is_scenario {
+        let summary = format!("Uncaught {thrown}");
         return (summary.clone(), summary);
     }
-    (summary, errors::describe_uncaught(thrown, context))
+    let report = errors::describe_uncaught(thrown, context);
+    let value = inspect_plain_object(thrown, context).unwrap_or_else(|| thrown.to_string());
+    (format!("Uncaught {value}"), report)
+}
+
+/// Words a thrown object that is no error, and so has no message to tell it from another.
+fn inspect_plain_object(thrown: &Thrown, context: &mut Context) -> Option<String> {
+    let object = thrown
+        .value
+        .get()
+        .as_object()
+        .filter(|it| !it.is::<Error>())?;
+    let text = modules::call("util/inspect", "inspect", &[object.into()], context).ok()?;
+    Some(text.as_string()?.to_std_string_lossy())
 }
 
 struct Hooks;

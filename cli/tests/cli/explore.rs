@@ -346,6 +346,9 @@ fn orders_that_differ_only_in_the_uncaught_error_are_listed() {
     let text = race_of("throw new Error('t')", "throw new Error('i')");
     let errors = json!(["Uncaught Error: i", "Uncaught Error: t"]);
     assert_eq!(listed(&text, "uncaught"), errors);
+    let objects = race_of("throw { n: 1 }", "throw { n: 2 }");
+    let errors = json!(["Uncaught { n: 2 }", "Uncaught { n: 1 }"]);
+    assert_eq!(listed(&objects, "uncaught"), errors);
     let list = pipe("explore", &text).stdout;
     assert!(
         list.contains("    Uncaught Error: t\n    [exit 1]"),
@@ -376,6 +379,11 @@ fn an_exported_test_allows_each_standard_output_once() {
 #[test]
 fn the_note_quotes_what_a_reader_can_see() {
     for (timeout, immediate, difference) in [
+        (
+            r"console.log('{\n  t\n}')",
+            "console.log('i')",
+            "prints `{ t }` where",
+        ),
         (
             r"console.log('\nt')",
             r"console.log('\ni')",

@@ -49,6 +49,15 @@ test("a guess is judged against the order that agrees with it longest", async (t
   ]);
 });
 
+test("a race on standard error has its orders, and does not bear on a guess", async (t) => {
+  const race = 'log "start"\ntimeout 0 { log-error "timeout" }\nimmediate { log "immediate" }';
+  const tab = await openView(t, writeFile("race.kdl", race));
+  await tab.click("#orders");
+  assert.deepEqual(await tab.texts(".order li"), ["start", "immediate", "timeout", "start", "timeout", "immediate"]);
+  await tab.page.keyboard.press("Escape");
+  assert.deepEqual(await tab.predict("start", "immediate"), ["Right.", "That is the order in which Node prints them."]);
+});
+
 test("lines that only another order prints can be entered", async (t) => {
   const race = 'log "start"\ntimeout 0 { log "timeout"; log "twice"; exit 0 }\nimmediate { log "immediate"; exit 0 }';
   const tab = await openView(t, writeFile("race.kdl", race));

@@ -38,7 +38,8 @@ function throwIfError(error) {
 /** @type {(name: string, all: unknown[]) => void} */
 function runWithCallback(name, all) {
   const [args, callback] = splitCallback(name, all);
-  const started = attempt(() => runAsync(name, stepsOf(name, 'callback', args), 'callback', ({ value, error, failed }) => {
+  const shown = name === 'realpathNative' ? 'realpath' : name;
+  const started = attempt(() => runAsync(shown, stepsOf(name, 'callback', args), 'callback', ({ value, error, failed }) => {
     if (TRANSFERS[name] && failed) callback(error, 0, require('./descriptors').holders.get(error));
     else if (TRANSFERS[name]) callback(null, .../** @type {unknown[]} */ (value));
     else if (failed) callback(error);
