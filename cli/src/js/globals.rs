@@ -35,11 +35,11 @@ const LAZY_GLOBALS: &[(&str, &[&str])] = &[
     ("url", &["URL", "URLSearchParams"]),
 ];
 
-/// The enumerable globals, in Node's order. Programs print them, as the `this` of a plain function.
+/// The enumerable globals, in Node's order, but for the lacking last one. Programs print them, as the `this` of a plain function.
 #[rustfmt::skip]
 const ENUMERABLE_GLOBALS: &[&str] = &[
     "global", "clearImmediate", "setImmediate", "clearInterval", "clearTimeout", "setInterval", "setTimeout",
-    "queueMicrotask", "structuredClone", "atob", "btoa", "performance", "fetch", "crypto", "navigator", "sessionStorage",
+    "queueMicrotask", "structuredClone", "atob", "btoa", "performance", "fetch", "crypto", "navigator",
 ];
 
 /// The process that the run began with, whatever the global of that name has become.
@@ -47,6 +47,11 @@ pub struct Process(pub JsObject);
 
 /// Turns a bare engine into Node's.
 pub fn install(context: &mut Context) -> JsResult<()> {
+    // Moving them afterwards would be a tenth of a short run.
+    let global = context.global_object();
+    for &name in ENUMERABLE_GLOBALS {
+        native::define(&global, JsString::from(name), JsValue::undefined(), true);
+    }
     promise::install(context)?;
     sort::install(context)?;
     strings::install(context)?;
@@ -58,7 +63,6 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     regexp_source::install(context);
     polyfills::install(context)?;
     lazy::install(context)?;
-    let global = context.global_object();
     native::define(&global, js_string!("global"), global.clone(), true);
     native::add_methods(
         &global,
@@ -118,7 +122,8 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     }
     make_iterators_disposable(context);
     missing::install(context)?;
-    arrange(&global, context)
+    arrange(&global);
+    Ok(())
 }
 
 /// Lets `using` take an iterator, and `await using` an async one.
@@ -161,8 +166,8 @@ pub fn complete_if_listed(text: &str, context: &mut Context) -> JsResult<()> {
     Ok(())
 }
 
-/// Gives the global object its tag, and Node's enumerable properties in Node's order.
-fn arrange(global: &JsObject, context: &mut Context) -> JsResult<()> {
+/// Gives the global object its tag, and makes the same properties enumerable as Node does.
+fn arrange(global: &JsObject) {
     native::define(
         global,
         JsSymbol::to_string_tag(),
@@ -180,10 +185,8 @@ fn arrange(global: &JsObject, context: &mut Context) -> JsResult<()> {
             .maybe_set(property.set().filter(|_| has_setter).cloned())
             .configurable(true)
             .enumerable(true);
-        global.delete_property_or_throw(key.clone(), context)?;
         global.insert_property(key, property);
     }
-    Ok(())
 }
 
 /// Has the module of this name loaded as soon as `object` is asked for a property that it lacks.

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use boa_engine::builtins::error::Error;
 use boa_engine::context::HostHooks;
 use boa_engine::context::time::{Clock, JsInstant};
 use boa_engine::job::{IdleJobExecutor, JobCallback};
@@ -65,26 +66,48 @@ fn new_context(engine: &Engine) -> JsResult<Context> {
 }
 
 fn ending_of(engine: &Engine, exit: Exit, context: &mut Context) -> Ending {
-    let error = exit.error.map(|error| {
-        missing::refuse_browser_name(engine, &error);
-        engine.ports.refuse_endless_wait(engine, &error);
-        describe_uncaught(engine, &error, context)
-    });
+    let (summary, error) = exit
+        .error
+        .map(|error| {
+            missing::refuse_browser_name(engine, &error);
+            engine.ports.refuse_endless_wait(engine, &error);
+            describe_uncaught(engine, &error, context)
+        })
+        .unzip();
     Ending {
         code: exit.code as u8,
         error,
+        summary,
     }
 }
 
-/// Words an uncaught error as Node does: its place, its line, and the value.
-fn describe_uncaught(engine: &Engine, error: &node::Error, context: &mut Context) -> String {
+/// Words an uncaught error in short, and as Node does: with its place, its line, and the value.
+fn describe_uncaught(
+    engine: &Engine,
+    error: &node::Error,
+    context: &mut Context,
+) -> (String, String) {
     let Some(thrown) = error.downcast_ref::<Thrown>() else {
-        return error.to_string();
+        return (error.to_string(), error.to_string());
     };
     if engine.script.is_scenario {
-        return format!("Uncaught {thrown}");
+        let summary = format!("Uncaught {thrown}");
+        return (summary.clone(), summary);
     }
-    errors::describe_uncaught(thrown, context)
+    let report = errors::describe_uncaught(thrown, context);
+    let value = inspect_plain_object(thrown, context).unwrap_or_else(|| thrown.to_string());
+    (format!("Uncaught {value}"), report)
+}
+
+/// Words a thrown object that is no error, and so has no message to tell it from another.
+fn inspect_plain_object(thrown: &Thrown, context: &mut Context) -> Option<String> {
+    let object = thrown
+        .value
+        .get()
+        .as_object()
+        .filter(|it| !it.is::<Error>())?;
+    let text = modules::call("util/inspect", "inspect", &[object.into()], context).ok()?;
+    Some(text.as_string()?.to_std_string_lossy())
 }
 
 struct Hooks;

@@ -43,6 +43,7 @@ pub struct Run<'a> {
     watcher: Option<Box<dyn Fn(Step)>>,
     follower: Option<Follower>,
     has_used_randomness: Rc<Cell<bool>>,
+    is_unbuffered: bool,
 }
 
 /// What the program is about to do. Each comes before the runtime's events that it causes.
@@ -70,6 +71,10 @@ pub enum Step {
     },
     /// `busy` blocks for so long.
     Busy(Span, Duration),
+    /// The next pool job is for the operation of this name, such as `readFile`, which this code has started.
+    Job(Span, &'static str),
+    /// Code that has got this far is about to take a time that a schedule can vary.
+    Slow(Span, Slowness),
     /// The schedule puts this file operation on the unusual side of a pool job's work.
     Raced(Span),
     /// A built-in function is about to do the work of so many steps.
@@ -85,6 +90,8 @@ impl Step {
             Self::Action(span) => Self::Action(map(span)),
             Self::Call(span) => Self::Call(map(span)),
             Self::Resume(span) => Self::Resume(map(span)),
+            Self::Job(span, name) => Self::Job(map(span), name),
+            Self::Slow(span, slowness) => Self::Slow(map(span), slowness),
             Self::Raced(span) => Self::Raced(map(span)),
             Self::Busy(span, duration) => Self::Busy(map(span), duration),
             other => other,
@@ -92,12 +99,25 @@ impl Step {
     }
 }
 
+/// What makes a stretch of JavaScript take time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Slowness {
+    /// The program's own work, or the modules that it loads.
+    #[default]
+    Code,
+    /// Node sets up its output.
+    FirstPrint,
+    /// Node goes from the script's end to the start of its loop.
+    LoopStart,
+}
+
 /// One `log`, or one line of `hooks`.
 #[derive(Debug, Clone, Copy)]
 pub struct Line<'a> {
     /// Without the final newline. It may hold others.
     pub text: &'a str,
-    /// Whether a newline follows. Only the last line of a stream can lack one.
+    /// Whether a newline follows. Only the last line of a stream can lack one, unless the run is [unbuffered](Run::unbuffered).
     pub has_newline: bool,
     /// Where it goes.
     pub stream: Stream,
@@ -121,6 +141,8 @@ pub struct Ending {
     pub code: u8,
     /// For standard error: the uncaught exception, or why a module never finished.
     pub error: Option<String>,
+    /// That error without its place and stack, such as `Uncaught Error: no`.
+    pub summary: Option<String>,
 }
 
 /// Why a program was not run to its end.
@@ -166,6 +188,7 @@ impl<'a> Run<'a> {
             watcher: None,
             follower: None,
             has_used_randomness: Rc::default(),
+            is_unbuffered: false,
         }
     }
 
@@ -186,6 +209,14 @@ impl<'a> Run<'a> {
     pub fn mask_time(self, mask: &str) -> Self {
         Self {
             time_mask: Some(mask.into()),
+            ..self
+        }
+    }
+
+    /// Prints the beginning of a line without waiting for its end, so that the two streams keep their order.
+    pub fn unbuffered(self) -> Self {
+        Self {
+            is_unbuffered: true,
             ..self
         }
     }
@@ -216,7 +247,7 @@ impl<'a> Run<'a> {
         self,
         print: impl FnMut(Line) -> io::Result<()> + 'static,
     ) -> Result<Ending, Stopped> {
-        let host = Rc::new(Host::new(
+        let mut host = Host::new(
             self.program.source().clone(),
             self.limits,
             self.time_mask,
@@ -224,7 +255,9 @@ impl<'a> Run<'a> {
             self.follower,
             self.has_used_randomness,
             Box::new(print),
-        ));
+        );
+        host.is_unbuffered = self.is_unbuffered;
+        let host = Rc::new(host);
         let ending = self.program.run(self.runtime, host.clone());
         host.take_stopped().map_or(Ok(ending), Err)
     }

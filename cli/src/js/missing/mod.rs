@@ -3,8 +3,9 @@
 mod names;
 mod placeholders;
 
-use boa_engine::property::PropertyDescriptor;
+use boa_engine::property::{PropertyDescriptor, PropertyKey};
 use boa_engine::{Context, JsError, JsObject, JsResult, JsString, JsValue, js_string};
+use indexmap::IndexMap;
 use phaseloop::node;
 
 use self::names::Value;
@@ -95,32 +96,47 @@ pub fn module(name: &str, context: &mut Context) -> JsResult<JsValue> {
 /// Completes the exports of one of Node's modules, and gives them Node's order, and its functions' names and lengths.
 pub fn complete_module(exports: &JsObject, name: &str, context: &mut Context) -> JsResult<()> {
     let path = format!("node:{name}");
-    complete(exports, &path, context);
-    let own = names::members(&path)
-        .into_iter()
-        .flatten()
-        .filter_map(|member| {
-            let property = native::own_property(exports, JsString::from(member.key))?;
-            Some((member, property))
-        });
-    for (member, property) in own.collect::<Vec<_>>() {
-        let key = JsString::from(member.key);
-        if let Some(function) = property.value().and_then(JsValue::as_callable)
-            && let Value::Function { name, length } = member.value
-        {
-            let fixed = |value: JsValue| {
-                let property = PropertyDescriptor::builder().value(value).writable(false);
-                property.enumerable(false).configurable(true)
-            };
-            function.insert_property(js_string!("length"), fixed(length.into()));
-            function.insert_property(js_string!("name"), fixed(JsString::from(name).into()));
-        }
-        if property.expect_configurable() {
+    let Some(members) = names::members(&path) else {
+        return Ok(());
+    };
+    // Boa is quick only at deleting the last property.
+    let mut taken = IndexMap::new();
+    let keys = exports.borrow().shape().keys();
+    for key in keys.into_iter().rev() {
+        let property = native::own_property(exports, key.clone());
+        if let Some(property) = property.filter(PropertyDescriptor::expect_configurable) {
             exports.delete_property_or_throw(key.clone(), context)?;
-            exports.insert_property(key, property);
+            taken.insert(key, property);
         }
     }
+    for member in members {
+        let key = PropertyKey::from(JsString::from(member.key));
+        match taken.swap_remove(&key) {
+            Some(property) => {
+                name_function(&property, member.value);
+                exports.insert_property(key, property);
+            }
+            None => placeholders::add_unless_present(exports, member, context),
+        }
+    }
+    for (key, property) in taken {
+        exports.insert_property(key, property);
+    }
     Ok(())
+}
+
+/// Gives the function in `property`, if it holds one, the name and the length of Node's.
+fn name_function(property: &PropertyDescriptor, nodes: Value) {
+    if let Some(function) = property.value().and_then(JsValue::as_callable)
+        && let Value::Function { name, length } = nodes
+    {
+        let fixed = |value: JsValue| {
+            let property = PropertyDescriptor::builder().value(value).writable(false);
+            property.enumerable(false).configurable(true)
+        };
+        function.insert_property(js_string!("length"), fixed(length.into()));
+        function.insert_property(js_string!("name"), fixed(JsString::from(name).into()));
+    }
 }
 
 /// Stops the run because it needs `what`, and returns the error that takes the program out.

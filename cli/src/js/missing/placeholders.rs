@@ -6,7 +6,7 @@
 use std::cell::RefCell;
 
 use boa_engine::object::FunctionObjectBuilder;
-use boa_engine::property::PropertyDescriptor;
+use boa_engine::property::{PropertyDescriptor, PropertyKey};
 use boa_engine::{Context, JsObject, JsResult, JsString, JsValue, NativeFunction, js_string};
 
 use super::names::{self, Member, Value};
@@ -32,23 +32,29 @@ fn placeholders(context: &Context) -> &RefCell<Vec<(String, JsObject)>> {
 pub fn complete(object: &JsObject, path: &str, context: &Context) {
     let is_for_instances = !path.ends_with(".prototype")
         && native::own_value(object, js_string!("constructor")).is_some();
-    for member in names::members(path).into_iter().flatten() {
-        let key = JsString::from(member.key);
-        let mut chain = std::iter::successors(Some(object.clone()), JsObject::prototype);
-        if chain.any(|holder| native::own_property(&holder, key.clone()).is_some()) {
-            continue;
-        }
-        let attributes = lazy::Attributes {
-            is_enumerable: member.is_enumerable && !is_for_instances,
-            kind: match member.value {
-                Value::Other => lazy::Kind::Lacking,
-                _ if member.is_accessor => lazy::Kind::Accessor,
-                _ => lazy::Kind::Value,
-            },
-        };
-        let make = move |context: &mut Context| of_member(member, context);
-        lazy::define(object, key.into(), attributes, make, context);
+    for mut member in names::members(path).into_iter().flatten() {
+        member.is_enumerable &= !is_for_instances;
+        add_unless_present(object, member, context);
     }
+}
+
+/// Gives `object` a placeholder for `member`, unless it has or inherits that property.
+pub fn add_unless_present(object: &JsObject, member: Member, context: &Context) {
+    let key = PropertyKey::from(JsString::from(member.key));
+    let mut chain = std::iter::successors(Some(object.clone()), JsObject::prototype);
+    if chain.any(|holder| holder.borrow().properties().contains_key(&key)) {
+        return;
+    }
+    let attributes = lazy::Attributes {
+        is_enumerable: member.is_enumerable,
+        kind: match member.value {
+            Value::Other => lazy::Kind::Lacking,
+            _ if member.is_accessor => lazy::Kind::Accessor,
+            _ => lazy::Kind::Value,
+        },
+    };
+    let make = move |context: &mut Context| of_member(member, context);
+    lazy::define(object, key, attributes, make, context);
 }
 
 /// Returns the placeholder of a property's value, or stops the run if there can be none.

@@ -4,13 +4,13 @@
 'use strict';
 
 const { defineForms, defineLazily, defineLazyGetter } = require('../bindings/properties');
-const { OPERATIONS, TRANSFERS, named, stepsOf } = require('./operations');
+const { OPERATIONS, TRANSFERS, describe, named, stepsOf } = require('./operations');
 const { attempt, runAsync, runSync } = require('./steps');
 
 const PROMISIFIED = Symbol.for('nodejs.util.promisify.custom');
 
-/** @type {Record<string, any>} */
-const fs = {};
+// Boa adds properties to this object much faster than to a literal, which takes a new shape for each.
+const fs = /** @type {Record<string, any>} */ (exports);
 
 /**
  * Splits the arguments of an operation from its callback.
@@ -19,12 +19,12 @@ const fs = {};
  * @returns {[unknown[], Function]}
  */
 function splitCallback(name, args) {
-  const [, least, most] = OPERATIONS[name];
+  const [file, least, most] = describe(name);
   const index = args.findIndex((argument, place) => place >= least && place <= most && typeof argument === 'function');
   if (index !== -1) return [args.slice(0, index), args[index]];
   if (name === 'close' && args[1] === undefined) return [args, throwIfError];
   // A bad path is reported first, except by the operations on whole files.
-  const isWhole = OPERATIONS[name][0] === './whole_file';
+  const isWhole = file === './whole_file';
   if (!isWhole) stepsOf(name, 'callback', args).next();
   throw require('../errors').invalidArgType('cb', 'function', isWhole ? args[most] || args[least] : args[most]);
 }
@@ -37,7 +37,8 @@ function throwIfError(error) {
 /** @type {(name: string, all: unknown[]) => void} */
 function runWithCallback(name, all) {
   const [args, callback] = splitCallback(name, all);
-  const started = attempt(() => runAsync(stepsOf(name, 'callback', args), 'callback', ({ value, error, failed }) => {
+  const shown = name === 'realpathNative' ? 'realpath' : name;
+  const started = attempt(() => runAsync(shown, stepsOf(name, 'callback', args), 'callback', ({ value, error, failed }) => {
     if (TRANSFERS[name] && failed) callback(error, 0, require('./descriptors').holders.get(error));
     else if (TRANSFERS[name]) callback(null, .../** @type {unknown[]} */ (value));
     else if (failed) callback(error);
@@ -60,7 +61,7 @@ const FORMS = [['', runWithCallback], ['Sync', runAtOnce]];
 /** @type {Record<string, any>} */
 const nested = {};
 
-defineForms(fs, Object.keys(OPERATIONS).filter((name) => name !== 'realpathNative'), FORMS);
+defineForms(fs, Object.keys(OPERATIONS), FORMS);
 defineForms(nested, ['realpathNative'], FORMS);
 fs.realpath.native = nested.realpathNative;
 fs.realpathSync.native = nested.realpathNativeSync;

@@ -5,14 +5,14 @@ const { defineForms, defineLazily } = require('../bindings/properties');
 const { named, stepsOf } = require('./operations');
 const { runPromise } = require('./steps');
 
-/** @type {Record<string, any>} */
-const promises = {};
+// Boa adds properties to this object much faster than to a literal, which takes a new shape for each.
+const promises = /** @type {Record<string, any>} */ (exports);
 
 /** @type {(name: string, args: unknown[]) => Promise<unknown>} */
 function run(name, args) {
   const steps = stepsOf(name, 'promise', args);
   // Node's `rm` is built on the callback forms.
-  return name === 'rm' ? runPromise(steps, 'callback') : runPromise(steps, 'promise', name);
+  return name === 'rm' ? runPromise(name, steps, 'callback') : runPromise(name, steps, 'promise', name);
 }
 
 defineForms(promises, [
@@ -22,7 +22,7 @@ defineForms(promises, [
 
 /** @param {unknown[]} args */
 promises.open = async function open(...args) {
-  const fd = await runPromise(stepsOf('open', 'promise', args), 'promise', 'open');
+  const fd = await runPromise('open', stepsOf('open', 'promise', args), 'promise', 'open');
   return new (require('./file_handle').FileHandle)(fd);
 };
 
@@ -41,7 +41,7 @@ function targetOf(file) {
  * @param {string} name
  * @param {any[]} args
  */
-const onWholeFile = (name, [file, ...rest]) => runPromise((function* () {
+const onWholeFile = (name, [file, ...rest]) => runPromise(name, (function* () {
   return yield* stepsOf(name, 'promise', [targetOf(file), ...rest]);
 })());
 
