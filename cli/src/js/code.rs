@@ -263,10 +263,10 @@ fn await_value(file: usize, arguments: &[JsValue], context: &mut Context) -> JsR
     promise::prepare_await(arguments.get_or_undefined(0), position, context)
 }
 
-/// Wraps the iterable of a `for await` or a `yield*`. With no arguments, it makes the `Loop` for a generator's `for…of`.
+/// Wraps the iterable of a `for await` or a `yield*`. With no arguments, it makes a `Loop` of `loop.js`.
 fn iterate(file: usize, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
     if arguments.is_empty() {
-        return super::modules::call("generator_loop", "createLoop", &[], context);
+        return super::modules::call("loop", "createLoop", &[], context);
     }
     let position = await_position(file, arguments);
     let is_delegation = arguments.get_or_undefined(2).to_boolean();

@@ -28,19 +28,15 @@ fn what_the_engine_would_get_wrong_is_refused() {
             "`super` in a field",
         ),
         (
-            "for (;;) try { try { if (a) break; continue; } finally {} } finally {}",
-            "out of two `finally` blocks",
-        ),
-        (
-            "for (;;) a: { for (const b of c) break a; break; }",
-            "beside a jump without a label",
+            "a: for (var b = 0 in c) for (const d of e) break a;",
+            "whose variable has a value",
         ),
         (
             "async function* f() { try { return 1; } finally { try {} catch {} } }",
             "a `finally` that has a `try` in it",
         ),
         (
-            "() => { try { try { return 1; } finally {} } finally { try {} catch {} } };",
+            "async function* f() { try { try { return 1; } finally {} } finally { try {} catch {} } }",
             "a `finally` that has a `try` in it",
         ),
         ("require('zlib').createGzip();", "PassThrough"),

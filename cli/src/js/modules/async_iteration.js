@@ -55,11 +55,19 @@ function fromSyncIterator(iterator) {
     const done = Boolean(requireObject(result).done);
     const { value } = /** @type {{ value: unknown }} */ (result);
     const onRejected = closesOnRejection && !done ? closeAndThrow : undefined;
+    return performThen(toPromise(value), (/** @type {unknown} */ value) => ({ value, done }), onRejected);
+  }
+
+  /**
+   * Calls `next` or `throw`. Unlike the specification, V8 closes the iterator at any error in that.
+   * @param {Method} method
+   * @param {unknown[]} values
+   */
+  function step(method, values) {
     try {
-      return performThen(toPromise(value), (/** @type {unknown} */ value) => ({ value, done }), onRejected);
+      return unwrap(Reflect.apply(method, iterator, values), true);
     } catch (error) {
-      onRejected?.(error);
-      throw error;
+      return closeAndThrow(error);
     }
   }
 
@@ -73,14 +81,14 @@ function fromSyncIterator(iterator) {
   };
 
   return {
-    next: rejecting((...values) => unwrap(Reflect.apply(next, iterator, values), true)),
+    next: rejecting((...values) => step(next, values)),
     return: rejecting((...values) => {
       const method = getMethod(iterator, 'return');
       return method ? unwrap(Reflect.apply(method, iterator, values), false) : toPromise({ value: values[0], done: true });
     }),
     throw: rejecting((...values) => {
-      const method = getMethod(iterator, 'throw');
-      if (method) return unwrap(Reflect.apply(method, iterator, values), true);
+      const method = iterator.throw ?? undefined;
+      if (method !== undefined) return step(method, values);
       const close = getMethod(iterator, 'return');
       if (close) requireObject(close.call(iterator));
       throw new TypeError("The iterator does not provide a 'throw' method.");

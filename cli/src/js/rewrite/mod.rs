@@ -13,14 +13,14 @@
 //! | `import(x)`, `import.meta`, `eval(x)` | `module.import(x)`, `module.meta`, `eval(module.eval(x))` |
 
 mod appending;
+mod async_returns;
 mod captures;
-mod control_flow;
 mod declarations;
 mod fields;
 mod function_names;
-mod generator_loops;
 mod guards;
 mod jumps;
+mod loops;
 mod markers;
 mod members;
 mod module;
@@ -227,8 +227,8 @@ pub fn rewrite(source: &Source, options: &Options) -> Result<Rewritten, Vec<Mist
         false => Vec::new(),
     };
     guards::guard(&program, options.has_markers, &mut patches);
-    generator_loops::close_on_return(&program, &mut patches);
-    control_flow::add(&program, &mut patches);
+    async_returns::check(&program, &mut patches);
+    loops::add(&program, &mut patches);
     captures::add(&program, &mut patches);
     if options.has_markers {
         workarounds::add(&program, &mut patches);
@@ -271,9 +271,7 @@ pub fn rewrite(source: &Source, options: &Options) -> Result<Rewritten, Vec<Mist
         let suffix = format!("\n{} }} }})", captures::KEEP_THIS);
         patches.apply(&prefix, &javascript, &suffix)
     };
-    if options.has_markers {
-        jumps::check(&text, &positions).map_err(|mistake| vec![mistake])?;
-    }
+    let (text, positions) = patch_again(text, positions).map_err(|mistake| vec![mistake])?;
     Ok(Rewritten {
         text,
         is_module,
@@ -286,6 +284,25 @@ pub fn rewrite(source: &Source, options: &Options) -> Result<Rewritten, Vec<Mist
         survey,
         positions,
     })
+}
+
+/// Runs the passes that must see what the others have added to `text`.
+fn patch_again(text: String, positions: Positions) -> Result<(String, Positions), Mistake> {
+    let arena = Allocator::default();
+    let mut patches = Patches::default();
+    // What does not parse is left for the engine's parser to report.
+    if text.contains("finally")
+        && let Ok(program) = parse::parse(&arena, &text, Goal::Eval)
+    {
+        jumps::add(&program, &mut patches);
+    }
+    if let Some(mistake) = patches.refusal.take() {
+        let start = positions.original(mistake.span.unwrap_or_default().start);
+        let span = Some(Span { start, end: start });
+        return Err(Mistake { span, ..mistake });
+    }
+    let (text, later) = patches.apply("", &text, "");
+    Ok((text, later.after(positions)))
 }
 
 /// Returns `text` as JavaScript that is safe to parse.

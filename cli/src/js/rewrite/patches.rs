@@ -114,7 +114,8 @@ impl Patches {
         }
 
         let lines = LineIndex::new(&text, &LINE_ENDS);
-        let positions = Positions { copies, lines };
+        let edits = vec![copies];
+        let positions = Positions { edits, lines };
         (text, positions)
     }
 }
@@ -130,12 +131,18 @@ struct Copied {
 /// Maps places in an edited text to the original.
 #[derive(Debug, Clone)]
 pub struct Positions {
-    /// In the order of the text. The first starts both texts.
-    copies: Vec<Copied>,
+    /// What each round of edits has copied, from the last round to the first. Its first copy starts both texts.
+    edits: Vec<Vec<Copied>>,
     lines: LineIndex,
 }
 
 impl Positions {
+    /// Maps on to the original of the `earlier` edits, whose result was edited here.
+    pub fn after(mut self, earlier: Positions) -> Positions {
+        self.edits.extend(earlier.edits);
+        self
+    }
+
     /// Returns the byte of the original for a line and a column of the edited text. Past that, it is the end.
     pub fn original_at(&self, line: u32, column: u32) -> u32 {
         self.original(self.lines.byte(line.max(1), column).unwrap_or(u32::MAX))
@@ -143,7 +150,9 @@ impl Positions {
 
     /// Returns the byte of the original for a byte of the edited text.
     pub fn original(&self, offset: u32) -> u32 {
-        let copy = self.copies[self.copies.partition_point(|copy| copy.to <= offset) - 1];
-        copy.from + (offset - copy.to).min(copy.length)
+        self.edits.iter().fold(offset, |offset, copies| {
+            let copy = copies[copies.partition_point(|copy| copy.to <= offset) - 1];
+            copy.from + (offset - copy.to).min(copy.length)
+        })
     }
 }
