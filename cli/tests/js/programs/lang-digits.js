@@ -11,3 +11,16 @@ for (const number of [12.5, -0.125, 9.5, 99.5, 1.005, 1e-7, 5e-324, 1e21, 0]) {
 const account = { rate: 1.07 };
 account.rate **= 25;
 console.log(account, 1 ** NaN, 1 ** undefined, '1.07' ** 25, 2n ** 3n);
+// Every bit of many results goes into a checksum.
+const number = new Float64Array(1);
+const halves = new Int32Array(number.buffer);
+for (const name of 'acosh asinh atanh cbrt cos log log10 log1p log2 sin sinh tanh'.split(' ')) {
+  let sum = 0;
+  for (let step = 1; step < 600; step++) {
+    for (const x of [step / 613 - 0.5, step / 97, (step * Math.PI) / 4, step * 7001.3, 1.414212 + step * 1e-9, step * 1e-10, 3 ** step]) {
+      number[0] = Math[name](x) || 0;
+      sum = (sum * 31 + halves[0] + halves[1]) | 0;
+    }
+  }
+  console.log(name, sum, ...[-0, -1, 1, 5e-324, -Infinity, Infinity, NaN].map(Math[name]));
+}

@@ -3,32 +3,41 @@
 //! V8 has fdlibm's, and Boa the system's. The crate `libm` descends from fdlibm too, and those that it has
 //! changed are written out here.
 
-use std::f64::consts::{E, LN_2, LOG10_E};
+mod logarithms;
+mod sines;
+
+use std::f64::consts::{E, LN_2};
 
 use boa_engine::{Context, JsArgs, JsResult, JsString, JsValue, NativeFunction};
 
+pub use self::sines::{cos, sin};
 use super::native;
+
+/// Below this, the square of an argument is lost in rounding.
+const TINY: f64 = 1.0 / (1 << 28) as f64;
 
 type Function = fn(f64) -> f64;
 
 const FUNCTIONS: &[(&str, Function)] = &[
     ("acos", libm::acos),
-    ("acosh", libm::acosh),
+    ("acosh", logarithms::acosh),
     ("asin", libm::asin),
-    ("asinh", libm::asinh),
+    ("asinh", logarithms::asinh),
     ("atan", libm::atan),
-    ("atanh", libm::atanh),
-    ("cos", libm::cos),
+    ("atanh", logarithms::atanh),
+    ("cbrt", cbrt),
+    ("cos", cos),
     ("cosh", cosh),
     ("exp", exp),
     ("expm1", libm::expm1),
-    ("log", libm::log),
-    ("log10", log10),
-    ("log1p", libm::log1p),
-    ("log2", libm::log2),
-    ("sin", libm::sin),
+    ("log", logarithms::log),
+    ("log10", logarithms::log10),
+    ("log1p", logarithms::log1p),
+    ("log2", logarithms::log2),
+    ("sin", sin),
     ("sinh", sinh),
     ("tan", libm::tan),
+    ("tanh", tanh),
 ];
 
 /// Replaces Boa's functions.
@@ -71,16 +80,26 @@ pub fn exp(x: f64) -> f64 {
     if x == 1.0 { E } else { libm::exp(x) }
 }
 
-fn log10(x: f64) -> f64 {
-    // The logarithm of 2 in two parts, of which the first can be multiplied exactly.
-    const HIGH: f64 = 0.301_029_995_663_611_77;
-    const LOW: f64 = 3.694_239_077_158_931e-13;
-    if !(x > 0.0 && x.is_finite()) {
-        return x.ln();
+/// Improves a guess from the bits of `x` with a polynomial, and then with a step of Newton's method.
+fn cbrt(x: f64) -> f64 {
+    const BIAS: u32 = 715_094_163;
+    if x == 0.0 || !x.is_finite() {
+        return x;
+    } else if x.is_subnormal() {
+        return libm::scalbn(cbrt(libm::scalbn(x, 54)), -18);
     }
-    let exponent = libm::ilogb(x) + i32::from(x < 1.0);
-    let rest = LOG10_E * libm::log(libm::scalbn(x, -exponent));
-    f64::from(exponent) * LOW + rest + f64::from(exponent) * HIGH
+    let guess = from_high_word(high_word(x) / 3 + BIAS).copysign(x);
+    let ratio = guess * guess * (guess / x);
+    let low = polynomial(
+        ratio,
+        &[1.87595182427177, -1.8849797954337717, 1.6214297201053545],
+    );
+    let high = polynomial(ratio, &[-0.758397934778766, 0.14599619288661245]);
+    let better = guess * (low + ratio * ratio * ratio * high);
+    // With so few bits, its square is exact.
+    let root = f64::from_bits((better.to_bits() + (1 << 31)) >> 30 << 30);
+    let quotient = x / (root * root);
+    root + root * ((quotient - root) / (root + root + quotient))
 }
 
 /// From here on, the smaller of the two exponentials of a hyperbolic function is lost in rounding.
@@ -97,8 +116,22 @@ fn half_exp(x: f64) -> f64 {
 fn sinh(x: f64) -> f64 {
     match x.abs() {
         size @ ONE_SIDED.. => half_exp(size).copysign(x),
+        ..TINY => x,
+        size @ ..1.0 => {
+            let excess = libm::expm1(size);
+            0.5_f64.copysign(x) * (2.0 * excess - excess * excess / (excess + 1.0))
+        }
         _ => libm::sinh(x),
     }
+}
+
+fn tanh(x: f64) -> f64 {
+    let result = match x.abs() {
+        size @ ..TINY => size,
+        size @ ..1.0 => -libm::expm1(-2.0 * size) / (libm::expm1(-2.0 * size) + 2.0),
+        size => 1.0 - 2.0 / (libm::expm1(2.0 * size) + 2.0),
+    };
+    result.copysign(x)
 }
 
 fn cosh(x: f64) -> f64 {
@@ -107,4 +140,18 @@ fn cosh(x: f64) -> f64 {
         size if size < 0.5 * LN_2 => libm::cosh(x),
         size => half_exp(size) + 0.5 / exp(size),
     }
+}
+
+/// Returns the exponent and the first 20 bits of the fraction, by which fdlibm tells its ranges apart.
+fn high_word(x: f64) -> u32 {
+    (x.abs().to_bits() >> 32) as u32
+}
+
+fn from_high_word(word: u32) -> f64 {
+    f64::from_bits(u64::from(word) << 32)
+}
+
+/// Evaluates a polynomial by Horner's rule. Its constant term is first.
+fn polynomial(x: f64, terms: &[f64]) -> f64 {
+    terms.iter().rfold(0.0, |sum, term| term + x * sum)
 }
