@@ -1,6 +1,7 @@
 //! The built-in methods that Boa lacks, or whose results differ from Node's. Ours are in modules.
 
 use boa_engine::optimizer::OptimizerOptions;
+use boa_engine::property::PropertyDescriptor;
 use boa_engine::{
     Context, JsArgs, JsResult, JsString, JsSymbol, JsValue, NativeFunction, js_string,
 };
@@ -113,6 +114,16 @@ pub fn field(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsRes
     let object = instance.to_object(context)?;
     object.create_data_property_or_throw(key, value, context)?;
     Ok(instance.clone())
+}
+
+/// Gives a function the name in the second argument, unless its class has a method called `name`. Returns the function.
+pub fn rename(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
+    let function = arguments.get_or_undefined(0).to_object(context)?;
+    if native::own_value(&function, js_string!("name")).is_some_and(|name| name.is_string()) {
+        let name = PropertyDescriptor::builder().value(arguments.get_or_undefined(1).clone());
+        function.define_property_or_throw(js_string!("name"), name, context)?;
+    }
+    Ok(function.into())
 }
 
 /// OrdinaryToPrimitive, of a value and a hint. A value with a `Symbol.toPrimitive` method is left to Boa.

@@ -40,9 +40,7 @@ fn what_the_engine_would_get_wrong_is_refused() {
             "a `finally` that has a `try` in it",
         ),
         ("require('zlib').createGzip();", "PassThrough"),
-        ("let using = 1;", "cannot run this syntax"),
-        ("(using) => 1;", "cannot run this syntax"),
-        ("var using; using = 1;", "cannot run this syntax"),
+        ("globalThis.using = 1; using;", "this text does not declare"),
         (
             "require('fs').existsSync(process.execPath);",
             "`process.execPath`",

@@ -31,6 +31,7 @@ const CHECKS: &[native::Method] = &[
     ("field", 3, polyfills::field),
     ("power", 2, polyfills::power),
     ("primitive", 2, polyfills::primitive),
+    ("rename", 2, polyfills::rename),
     ("scope", 0, |_, _, context| {
         modules::call("disposal", "newScope", &[], context)
     }),

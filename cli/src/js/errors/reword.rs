@@ -36,7 +36,7 @@ impl Reworded {
 pub fn is_about_added_name(message: &str) -> bool {
     matches!(
         message.strip_prefix(RESERVED_PREFIX),
-        Some("arguments is not defined" | "default is not defined")
+        Some("arguments is not defined" | "default is not defined" | "using is not defined")
     )
 }
 

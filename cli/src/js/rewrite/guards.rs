@@ -135,8 +135,7 @@ impl Guards<'_> {
             return;
         }
         let (before, after, name) = match object {
-            // Boa takes a bare `using` for a keyword.
-            Expression::Identifier(id) if id.name != "using" => ("(".into(), "", id.name.as_str()),
+            Expression::Identifier(id) => ("(".into(), "", id.name.as_str()),
             Expression::ThisExpression(_) => ("(".into(), "", "this"),
             _ => (format!("(({VALUE} = "), ")", VALUE),
         };

@@ -34,6 +34,7 @@ mod rest;
 mod scopes;
 mod typescript;
 mod using;
+mod using_as_name;
 mod workarounds;
 
 use std::time::Duration;
@@ -291,10 +292,11 @@ fn patch_again(text: String, positions: Positions) -> Result<(String, Positions)
     let arena = Allocator::default();
     let mut patches = Patches::default();
     // What does not parse is left for the engine's parser to report.
-    if text.contains("finally")
+    if (text.contains("finally") || text.contains("using"))
         && let Ok(program) = parse::parse(&arena, &text, Goal::Eval)
     {
         jumps::add(&program, &mut patches);
+        using_as_name::rename(&program, &mut patches);
     }
     if let Some(mistake) = patches.refusal.take() {
         let start = positions.original(mistake.span.unwrap_or_default().start);

@@ -154,7 +154,7 @@ impl<'a> Scopes<'a> {
 
     fn mention(&mut self, name: &'a str, at: u32) {
         // These are names in one place, and to Boa keywords in another.
-        if !["await", "yield", "using"].contains(&name) {
+        if !["await", "yield"].contains(&name) {
             let function = self.function();
             self.mentions.push(Mention { at, name, function });
         }

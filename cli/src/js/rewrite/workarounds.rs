@@ -8,7 +8,6 @@
 //! | `case 1: const a = b` | `case 1: const { a } = { a: b }` | lets another case read `a` too early |
 //! | `a / b`, `a % b` | the same, of `module.divisor(b)` | gives 0 for `0 / -5`, and panics at `-2147483648 % -1` |
 //! | `of / b`, `async / b` | `(of) / b`, `(async) / b` | takes that slash for the start of a regular expression |
-//! | `using`, as a variable | `(0, { using }["using"])` | takes it for a keyword at the start of an operand |
 //! | `a + a++` | `[a][0] + a++` | reads a variable on the left only after the right |
 //! | `f(a++)` | `f((a = - -a, a++))` | gives the old value without making a number of it |
 //! | `a = 1; let a;` | the same, and a closure over `a` | checks only such a variable for being initialised |
@@ -34,7 +33,6 @@ pub fn add(program: &ast::Program, patches: &mut Patches) {
         left_operands: Vec::new(),
         assigned: HashSet::new(),
         discarded: HashSet::new(),
-        bare: HashSet::new(),
     };
     workarounds.visit_program(program);
 }
@@ -48,8 +46,6 @@ struct Workarounds<'p, 'a> {
     assigned: HashSet<&'a str>,
     /// The expressions whose value nothing uses.
     discarded: HashSet<Span>,
-    /// The variables that must stay bare: those of `{ a }` and `typeof a`.
-    bare: HashSet<Span>,
 }
 
 impl<'a> Workarounds<'_, 'a> {
@@ -187,10 +183,6 @@ impl<'a> Visit<'a> for Workarounds<'_, 'a> {
             {
                 self.converted(&it.argument, "number");
             }
-            AstKind::ObjectProperty(it) if it.shorthand => _ = self.bare.insert(it.value.span()),
-            AstKind::UnaryExpression(it) if it.operator.is_keyword() => {
-                self.bare.insert(it.argument.without_parentheses().span());
-            }
             AstKind::CallExpression(it) => {
                 let argument = it.arguments.first().and_then(ast::Argument::as_expression);
                 for (function, hint) in [("String", "string"), ("Number", "number")] {
@@ -247,12 +239,6 @@ impl<'a> Visit<'a> for Workarounds<'_, 'a> {
             for value in &template.expressions {
                 self.converted(value, "string");
             }
-        }
-        if let Expression::Identifier(id) = it
-            && id.name == "using"
-            && !self.bare.contains(&id.span)
-        {
-            self.patches.wrap(it.span(), "(0, { ", " }[\"using\"])");
         }
         walk::walk_expression(self, it);
     }

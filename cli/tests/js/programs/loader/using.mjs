@@ -1,0 +1,2 @@
+export function using() {}
+export { using as other };
