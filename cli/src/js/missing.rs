@@ -39,10 +39,6 @@ const MEMBERS: &[(&str, &[&str])] = &[
     ("ArrayBuffer.prototype.", &["transfer", "transferToFixedLength"]),
     ("Atomics.", &["pause"]),
     ("Function.prototype.", &["arguments", "caller"]),
-    ("RegExp.", &[
-        "input", "lastMatch", "lastParen", "leftContext", "rightContext", "$1", "$2", "$3", "$4", "$5", "$6", "$7", "$8",
-        "$9",
-    ]),
     ("Uint8Array.", &["fromBase64", "fromHex"]),
     ("Uint8Array.prototype.", &["setFromBase64", "setFromHex", "toBase64", "toHex"]),
 ];

@@ -16,6 +16,7 @@
 mod bindings;
 mod callback;
 mod code;
+mod collections;
 mod collector;
 mod compiled;
 mod console;
@@ -35,6 +36,7 @@ mod modules;
 mod native;
 mod polyfills;
 mod promise;
+mod regexp;
 mod regexp_source;
 mod resources;
 pub mod rewrite;

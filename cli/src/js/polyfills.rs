@@ -7,7 +7,7 @@ use boa_engine::{
 };
 
 use super::bindings::bytes;
-use super::{digits, errors, math, modules, native};
+use super::{collections, digits, errors, math, modules, native, regexp};
 
 /// Defines those methods. Each loads its module when it is called.
 pub fn install(context: &mut Context) -> JsResult<()> {
@@ -73,6 +73,8 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     }
     digits::install(context)?;
     math::install(context);
+    regexp::install(context)?;
+    collections::install(context)?;
     // It changes results, as when it makes a method call of `(true && a.b)()`.
     context.set_optimizer_options(OptimizerOptions::empty());
     // Node 26 lacks it.
@@ -124,6 +126,16 @@ pub fn rename(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsRe
         function.define_property_or_throw(js_string!("name"), name, context)?;
     }
     Ok(function.into())
+}
+
+/// Returns what a `for…in` must go over for a value.
+pub fn enumerable(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
+    match arguments.get_or_undefined(0) {
+        value if value.as_object().is_some_and(|it| errors::has_proxy(&it)) => {
+            modules::call("for_in", "flatten", arguments, context)
+        }
+        value => Ok(value.clone()),
+    }
 }
 
 /// OrdinaryToPrimitive, of a value and a hint. A value with a `Symbol.toPrimitive` method is left to Boa.

@@ -39,6 +39,14 @@ fn what_the_engine_would_get_wrong_is_refused() {
             "async function* f() { try { try { return 1; } finally {} } finally { try {} catch {} } }",
             "a `finally` that has a `try` in it",
         ),
+        (
+            "/(a)/.test('a'); console.log({ b: 1 }); RegExp.$1;",
+            "`RegExp.$1` here",
+        ),
+        (
+            "eval('for (;;) try { 1; } finally { break; }');",
+            "value comes from this loop or `try`",
+        ),
         ("require('zlib').createGzip();", "PassThrough"),
         ("globalThis.using = 1; using;", "this text does not declare"),
         (

@@ -26,6 +26,7 @@ const CHECKS: &[native::Method] = &[
     ("extendable", 1, extendable),
     ("searchable", 2, searchable),
     ("divisor", 1, polyfills::divisor),
+    ("enumerable", 1, polyfills::enumerable),
     ("exponent", 1, polyfills::exponent),
     ("append", 2, strings::append),
     ("field", 3, polyfills::field),

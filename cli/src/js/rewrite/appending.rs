@@ -1,11 +1,12 @@
 //! Turns `a += b` into `a = module.append(a, b)` if `a` starts as a text, since Boa would copy all of it each time.
 //!
-//! The result is the same for any value, so it does no harm that another variable may have that name.
+//! `a` is a variable, or a property of a variable or of `this`. The result is the same for any value, so it does no
+//! harm that another may have that name.
 
 use std::collections::HashSet;
 
 use oxc_ast::AstKind;
-use oxc_ast::ast::{self, AssignmentTarget, Expression};
+use oxc_ast::ast::{self, AssignmentOperator, AssignmentTarget, Expression};
 use oxc_ast_visit::Visit;
 use oxc_span::{GetSpan, Span};
 
@@ -14,46 +15,73 @@ use super::patches::Patches;
 
 /// Adds the patches for all of `program`. It must be the last pass, so that others wrap the whole assignment.
 pub fn add(program: &ast::Program, patches: &mut Patches) {
-    let mut finder = Finder::default();
+    let mut finder = Finder {
+        text: program.source_text,
+        ..Finder::default()
+    };
     finder.visit_program(program);
-    for (name, whole, operator) in finder.additions {
-        if finder.texts.contains(name) && operator.source_text(program.source_text).trim() == "+=" {
-            patches.wrap(whole, format!(" {name} = {MODULE}.append("), ")");
-            patches.replace(operator, ",");
+    for it in finder.additions {
+        let operator = Span::new(it.left.span().end, it.right.span().start);
+        if let Some((name, reading)) = name_and_reading(&it.left)
+            && finder.texts.contains(name)
+            && operator.source_text(program.source_text).trim() == "+="
+        {
+            patches.replace(operator, format!(" = {MODULE}.append({reading},"));
+            patches.close(it.span, ")");
         }
     }
 }
 
+/// Returns the name of a variable or a property, and code that reads it without doing anything else.
+fn name_and_reading<'a>(target: &AssignmentTarget<'a>) -> Option<(&'a str, String)> {
+    let (object, name, access) = match target {
+        AssignmentTarget::AssignmentTargetIdentifier(id) => {
+            return Some((id.name.as_str(), id.name.into()));
+        }
+        AssignmentTarget::StaticMemberExpression(it) => (
+            &it.object,
+            it.property.name,
+            format!("['{}']", it.property.name),
+        ),
+        AssignmentTarget::PrivateFieldExpression(it) => {
+            (&it.object, it.field.name, format!(".#{}", it.field.name))
+        }
+        _ => return None,
+    };
+    let object = match object {
+        Expression::Identifier(id) => id.name.as_str(),
+        Expression::ThisExpression(_) => "this",
+        _ => return None,
+    };
+    Some((
+        name.as_str(),
+        format!("({object} ?? {MODULE}.nullish({object})){access}"),
+    ))
+}
+
 #[derive(Default)]
 struct Finder<'a> {
-    /// The variables that start as a text.
+    text: &'a str,
+    /// The variables and properties that start as a text.
     texts: HashSet<&'a str>,
-    /// For each `+=` on a variable: its name, the whole expression, and what is between the operands.
-    additions: Vec<(&'a str, Span, Span)>,
+    additions: Vec<&'a ast::AssignmentExpression<'a>>,
 }
 
 impl<'a> Visit<'a> for Finder<'a> {
     fn enter_node(&mut self, node: AstKind<'a>) {
-        match node {
-            AstKind::VariableDeclaration(it) if !it.kind.is_const() => {
-                let texts = it.declarations.iter().filter(|variable| {
-                    matches!(
-                        variable.init,
-                        Some(Expression::StringLiteral(_) | Expression::TemplateLiteral(_))
-                    )
-                });
-                let names = texts.filter_map(|variable| variable.id.get_binding_identifier());
-                self.texts.extend(names.map(|id| id.name.as_str()));
+        let (name, value) = match node {
+            AstKind::AssignmentExpression(it) if it.operator == AssignmentOperator::Addition => {
+                return self.additions.push(it);
             }
-            AstKind::AssignmentExpression(it)
-                if it.operator == ast::AssignmentOperator::Addition =>
-            {
-                if let AssignmentTarget::AssignmentTargetIdentifier(id) = &it.left {
-                    let between = Span::new(id.span.end, it.right.span().start);
-                    self.additions.push((id.name.as_str(), it.span, between));
-                }
-            }
-            _ => {}
+            AstKind::AssignmentExpression(it) => (it.left.span(), Some(&it.right)),
+            AstKind::VariableDeclarator(it) => (it.id.span(), it.init.as_ref()),
+            AstKind::ObjectProperty(it) => (it.key.span(), Some(&it.value)),
+            AstKind::PropertyDefinition(it) => (it.key.span(), it.value.as_ref()),
+            _ => return,
+        };
+        if let Some(Expression::StringLiteral(_) | Expression::TemplateLiteral(_)) = value {
+            self.texts
+                .extend(name.source_text(self.text).rsplit(['.', '#']).next());
         }
     }
 }

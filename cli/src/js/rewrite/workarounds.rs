@@ -13,6 +13,7 @@
 //! | `a = 1; let a;` | the same, and a closure over `a` | checks only such a variable for being initialised |
 //! | `(f = () => {}) =>` | `(f = { ['f']: () => {} }['f']) =>` | does not name the default of a parameter |
 //! | `` `${this}` ``, `+this` | the same, of `module.primitive(this, hint)` | gives `''` or 0 inside another conversion |
+//! | `for (a in b)` | the same, of `module.enumerable(b)` | does not ask a proxy for its prototype |
 //! | `class {` | `class { static { module.class(this, start, end); }` | keeps no text of a class |
 
 use std::collections::HashSet;
@@ -164,6 +165,10 @@ impl<'a> Visit<'a> for Workarounds<'_, 'a> {
                 if after.starts_with('/') && !after[1..].starts_with(['/', '*']) {
                     self.patches.wrap(it.span, "(", ")");
                 }
+            }
+            AstKind::ForInStatement(it) => {
+                let before = format!(" {MODULE}.enumerable((");
+                self.patches.wrap(it.right.span(), before, "))");
             }
             AstKind::ExpressionStatement(it) => _ = self.discarded.insert(it.expression.span()),
             AstKind::ForStatement(it) => self.discarded.extend(it.update.iter().map(GetSpan::span)),

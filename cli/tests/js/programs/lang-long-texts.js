@@ -45,3 +45,22 @@ console.log([0, 1, -5, NaN, 390.5, 391, 400, 1e9, '12'].map((from) => lines.inde
 for (const replacement of ['', '→', '[$&]', 'two two', (match, at) => at]) console.log(digest(lines.replaceAll('two', replacement)));
 console.log(digest(lines.replace(/o/g, '0')), lines.match(/\w+/g).length, [...lines.matchAll(/t(w)/g)].at(-1).index);
 console.log(digest('→ab'.repeat(1000)), digest(lines.repeat(1)), lines.repeat(0.5) === '');
+class Report {
+  #body = '';
+  add(line) {
+    this.#body += line;
+    return this.#body;
+  }
+}
+const report = new Report();
+const page = { html: '' };
+const versions = [];
+for (let i = 0; i < 200; i++) versions.push(report.add(`line ${i}\n`), (page.html += i));
+console.log(versions[201].slice(-9), versions[200].slice(-9), page.html.length);
+for (const missing of [undefined, Object.freeze({ html: '' })]) {
+  try {
+    (() => { 'use strict'; missing.html += 'x'; })();
+  } catch (error) {
+    console.log(error.message);
+  }
+}

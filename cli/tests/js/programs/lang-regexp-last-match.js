@@ -1,0 +1,12 @@
+const all = () => ['$1', '$2', '$3', '$&', '$+', '$`', "$'", '$_'].map((name) => RegExp[name]).join('|');
+/(\d+)-(x)?(\d+)/.exec('from 12-34 on').fill('changed');
+console.log(all());
+console.log(/none/.test('text'), RegExp.$1, RegExp.lastMatch, RegExp.leftContext);
+if (/(y+)/.test('yyyy-MM')) console.log('yyyy-MM'.replace(RegExp.$1, '2024'));
+'a1b2'.replace(/(\d)/g, '');
+RegExp.$1 = 'ignored';
+RegExp.input = 'assigned';
+console.log(all());
+/[\W]/i.test('a b');
+/[\W_]/i.test('none');
+console.log(all());
