@@ -89,12 +89,12 @@ impl Code {
                 .original_offset(line.parse().ok()?, column.parse().ok()?);
             Some(Span { start, end: start })
         });
-        // The text has passed oxc's parser, so a fault of grammar is a gap in Boa's.
+        // The text has passed oxc's parser, so a fault of grammar may be a gap in Boa's.
         if reason.starts_with("expected ") || reason.ends_with("primary expression") {
             return Mistake {
                 span,
                 ..Mistake::general("phaseloop cannot run this syntax").help(format!(
-                    "Node runs it, but the engine's parser says: {reason}"
+                    "check the syntax, or write it another way; the engine's parser says: {reason}"
                 ))
             };
         }

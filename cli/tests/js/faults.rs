@@ -77,3 +77,20 @@ fn what_the_engine_would_get_wrong_is_refused() {
         );
     }
 }
+
+#[test]
+fn a_wrong_declaration_is_not_taken_for_a_gap_in_the_engine() {
+    for text in [
+        "if (true) { import fs from 'fs'; }",
+        "function f() { export const a = 1; }",
+        "class A { private a; }",
+        "class A { public a() {} }",
+        "class A { accessor a = 1; }",
+    ] {
+        let message = read(text).err().expect(text).to_string();
+        assert!(
+            message.contains("not valid JavaScript"),
+            "{text}\n{message}"
+        );
+    }
+}

@@ -98,8 +98,8 @@ fn a_greedy_program_is_refused_before_it_takes_the_machine() {
 
 #[test]
 fn a_panic_in_the_engine_is_a_refusal() {
-    let text = "function* g() { for (const a of [1, 2]) try { yield* [a]; } finally { continue; } } \
-                const it = g(); it.next(); it.return();";
+    let text =
+        "const it = Object.defineProperty([1], 0, { get: () => it.next() }).values(); it.next();";
     assert_refused(text, &[], "the JavaScript engine gave up here");
 }
 

@@ -76,22 +76,26 @@ const DIFFERENT: &[(&str, &str)] = &[
     ("cannot call `*` constructor without `new`", "Constructor * requires 'new'"),
     ("*: cannot call constructor without `new`", "Constructor * requires 'new'"),
     ("calling a builtin * constructor without new is forbidden", "Constructor * requires 'new'"),
-    ("new target was undefined when constructing an *", "Constructor * requires 'new'"),
+    ("new target was undefined when constructing an *", "Constructor *Array requires 'new'"),
     ("* constructor called on undefined new target", "Constructor * requires 'new'"),
     ("*.constructor called with undefined new target", "Constructor * requires 'new'"),
     ("Proxy constructor called with non-object *", "Cannot create proxy with a non-object as target or handler"),
     ("Object.*: expected 'this' to be an Object", "Object.* called on non-object"),
     ("cannot bind `this` without a `[[Call]]` internal method", "Bind must be called on a function"),
     ("cannot create list from a primitive", "CreateListFromArrayLike called on non-object"),
+    ("Promise.*() called on a non-object", "Promise.* called on non-object"),
+    ("buffer must be an ArrayBuffer", "First argument to DataView constructor must be an ArrayBuffer"),
     ("'this' is not a Date", "this is not a Date object."),
 ];
 
-/// The functions whose first step is to convert an argument to an object.
+/// Boa's message where V8 has one of several.
+pub const NOT_AN_OBJECT: &str = "cannot convert 'null' or 'undefined' to object";
+
+/// The functions whose first step is to convert `this` or an argument to an object.
 #[rustfmt::skip]
 const CONVERTERS: &[&str] = &[
-    "Object.keys", "Object.values", "Object.entries", "Object.getPrototypeOf", "Object.getOwnPropertyNames",
-    "Object.getOwnPropertySymbols", "Object.getOwnPropertyDescriptor", "Object.getOwnPropertyDescriptors",
-    "Object.hasOwn", "Object.prototype.hasOwnProperty.call",
+    "keys", "values", "entries", "getPrototypeOf", "getOwnPropertyNames", "getOwnPropertySymbols",
+    "getOwnPropertyDescriptor", "getOwnPropertyDescriptors", "hasOwn", "hasOwnProperty", "slice", "includes",
 ];
 
 /// Returns what `*` stands for, if `message` fits `pattern`.
@@ -110,6 +114,14 @@ pub fn translate(message: &str) -> Option<String> {
     {
         return Some(message.into());
     }
+    if let Some(Ok(number)) =
+        matched("cannot convert * to a BigInt", message).map(str::parse::<f64>)
+    {
+        let number = ryu_js::Buffer::new().format(number).to_owned();
+        return Some(format!(
+            "The number {number} cannot be converted to a BigInt because it is not an integer"
+        ));
+    }
     DIFFERENT
         .iter()
         .find_map(|(boas, v8s)| Some(v8s.replace('*', matched(boas, message)?)))
@@ -117,25 +129,22 @@ pub fn translate(message: &str) -> Option<String> {
 
 /// Returns V8's message for one that Boa gave in a call of the built-in function `callee`.
 pub fn translate_in_call(message: &str, callee: &str) -> Option<String> {
-    let part = |pattern| matched(pattern, message);
-    if message == "cannot convert 'null' or 'undefined' to object" && CONVERTERS.contains(&callee) {
-        Some("Cannot convert undefined or null to object".into())
-    } else if message == "target must be an object" && callee.starts_with("Reflect.") {
-        Some(format!("{callee} called on non-object"))
-    } else if let Some(number) = part("cannot convert * to a BigInt").filter(|_| callee == "BigInt")
-    {
-        let is_number = number
-            .parse::<f64>()
-            .is_ok_and(|number| !number.is_infinite());
-        is_number.then(|| {
-            format!(
-                "The number {number} cannot be converted to a BigInt because it is not an integer"
-            )
-        })
-    } else {
-        let key = part("cannot delete non-configurable property: *")
-            .filter(|_| callee.ends_with(".pop"))?;
-        Some(format!("Cannot delete property '{key}' of [object Array]"))
+    let function = callee.strip_suffix(".call").unwrap_or(callee);
+    let name = function.rsplit('.').next()?;
+    // V8 calls `trimStart` and `trimEnd` by their old names.
+    let is_named = function == "Object.groupBy"
+        || function.starts_with("String.prototype.") && !matches!(name, "trimStart" | "trimEnd");
+    match message {
+        NOT_AN_OBJECT if CONVERTERS.contains(&name) => {
+            Some("Cannot convert undefined or null to object".into())
+        }
+        "cannot convert null or undefined to Object" if is_named => {
+            Some(format!("{function} called on null or undefined"))
+        }
+        "target must be an object" if callee.starts_with("Reflect.") => {
+            Some(format!("{callee} called on non-object"))
+        }
+        _ => None,
     }
 }
 

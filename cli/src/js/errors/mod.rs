@@ -10,6 +10,7 @@ mod frames;
 mod json;
 mod messages;
 mod outline;
+mod patterns;
 mod reword;
 mod stack;
 mod uncaught;
@@ -39,7 +40,7 @@ use crate::program::{Mistake, Source};
 pub struct Errors {
     /// The `module` parameter of each text, by its index.
     hooks: RefCell<HashMap<usize, Held>>,
-    /// The calls of [`built_ins`] that are under way.
+    /// The calls of [`built_ins`] whose error may be adopted now.
     calls: RefCell<Vec<built_ins::Call>>,
     /// The latest error of the engine's, and the expression that failed.
     latest: RefCell<Option<(Held, Position)>>,

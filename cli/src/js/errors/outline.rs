@@ -440,6 +440,12 @@ impl<'a> Visit<'a> for Reader<'_, 'a> {
                 self.suspect(it.span.start, Operation::Delete(key));
             }
             AstKind::VariableDeclaration(it) => self.variables(it),
+            AstKind::VariableDeclarator(it) if matches!(&it.init, Some(Expression::ClassExpression(class)) if class.id.is_none()) =>
+            {
+                self.outline
+                    .classes
+                    .extend(it.id.get_identifier_name().map(String::from));
+            }
             AstKind::FormalParameter(it) => self.parameter(it),
             AstKind::CatchParameter(it) => self.pattern(&it.pattern, [".catch"; 2], Some(".catch")),
             AstKind::BindingProperty(it) => self.inner_pattern(&it.value, false),

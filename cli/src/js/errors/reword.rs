@@ -137,7 +137,10 @@ impl Scene<'_> {
                 let mut names = callee
                     .rsplit('.')
                     .skip_while(|name| matches!(*name, "call" | "apply"));
-                let class = names.next().filter(|name| self.outline().has_class(name))?;
+                let class = names.next()?;
+                let has_it =
+                    |code: &Code| (code.is_users && code.outline().has_class(class)).then_some(());
+                engine::with(|engine| engine.find_in_files(has_it))?;
                 Some(Reworded::plain(&format!(
                     "Class constructor {class} cannot be invoked without 'new'"
                 )))
@@ -257,7 +260,7 @@ impl Scene<'_> {
             .then(|| type_not_iterable(kind));
         if matches!(
             self.callee(),
-            Some("Map" | "Set" | "WeakMap" | "WeakSet" | "AggregateError")
+            Some("WeakMap" | "WeakSet" | "AggregateError")
         ) {
             return by_type.as_deref().map(Reworded::plain);
         }
@@ -272,13 +275,7 @@ impl Scene<'_> {
     }
 
     fn refused_write(&self, key: &str, context: &mut Context) -> Option<String> {
-        match self.callee().and_then(|callee| callee.rsplit('.').next()) {
-            Some("push" | "unshift") => Some(format!(
-                "Cannot add property {key}, object is not extensible"
-            )),
-            Some("reverse" | "shift" | "fill") => Some(format!(
-                "Cannot assign to read only property '{key}' of object '[object Array]'"
-            )),
+        match self.callee() {
             // These globals are assigned to without an object, so the target is an older one.
             _ if matches!(key, "NaN" | "Infinity" | "undefined") => Some(format!(
                 "Cannot assign to read only property '{key}' of object '#<Object>'"

@@ -4,7 +4,7 @@ use boa_engine::builtins::error::Error as ErrorData;
 use boa_engine::builtins::proxy::Proxy;
 use boa_engine::object::builtins::JsProxy;
 use boa_engine::property::{PropertyDescriptor, PropertyKey};
-use boa_engine::{Context, JsObject, JsValue, js_string};
+use boa_engine::{Context, JsObject, JsString, JsValue, js_string};
 
 use crate::js::bindings::types;
 use crate::js::{loader, native, thrown};
@@ -129,7 +129,7 @@ pub fn refused_write(target: &JsValue, key: &str, context: &mut Context) -> Opti
         .filter(|object| !has_proxy(object))?;
     let (kind, described) = (target.type_of(), describe(target, context));
     let property_key = PropertyKey::from(js_string!(key));
-    let is_character = target.is_string()
+    let is_character = object.is::<JsString>()
         && object
             .has_own_property(property_key.clone(), context)
             .ok()?;

@@ -6,6 +6,7 @@
 //! | written | becomes | since Boa |
 //! |---|---|---|
 //! | `m() { () => () => this }` | the same, and a closure over `this` in `m` | keeps the `this` of the outer arrow function |
+//! | `m() { () => eval(a) }` | the same, and a closure over `this` and `arguments` | does not keep them for `eval` |
 //! | `class { [k]() {} }` | the same, and a closure over `k` | does not look at the key of a method |
 //! | `(a = 1) => { var a = 2 }` | `(a = 1) => { var unused = a = 2 }` | does not start the `var` with the parameter's value |
 //!
@@ -44,8 +45,9 @@ struct Captures<'p, 'a> {
 #[derive(Default)]
 struct Function<'a> {
     is_arrow: bool,
-    /// The byte of its closing brace, while it may still need a closure over `this`.
+    /// The byte of its closing brace, unless it is an arrow function or a static block.
     brace: Option<u32>,
+    keeps_this: bool,
     /// The names of its parameters, unless all are plain.
     parameters: Vec<&'a str>,
     /// The names that the functions in its parameters use.
@@ -76,9 +78,18 @@ impl<'a> Captures<'_, 'a> {
     fn this(&mut self) {
         let mut outwards = self.functions.iter_mut().rev().enumerate();
         if let Some((2.., owner)) = outwards.find(|(_, function)| !function.is_arrow)
-            && let Some(brace) = owner.brace.take()
+            && let Some(brace) = owner.brace
+            && !std::mem::replace(&mut owner.keeps_this, true)
         {
             self.patches.insert(brace, KEEP_THIS);
+        }
+    }
+
+    fn eval(&mut self) {
+        let owner = self.functions.iter().rfind(|function| !function.is_arrow);
+        if let Some(brace) = owner.and_then(|owner| owner.brace) {
+            self.patches
+                .insert(brace, "; var {} = () => [this, arguments];");
         }
     }
 
@@ -151,6 +162,7 @@ impl<'a> Visit<'a> for Captures<'_, 'a> {
             // Boa always keeps its `this`.
             AstKind::StaticBlock(_) => self.functions.push(Function::default()),
             AstKind::ThisExpression(_) => self.this(),
+            AstKind::CallExpression(it) if it.callee.is_specific_id("eval") => self.eval(),
             AstKind::ClassBody(it) => self.class(it),
             AstKind::ForInStatement(ast::ForInStatement { left, .. })
             | AstKind::ForOfStatement(ast::ForOfStatement { left, .. }) => {

@@ -1,14 +1,15 @@
 //! Has strict code throw when it assigns to the name of a function expression round it, which Boa ignores.
 //!
-//! The name becomes a property whose setter assigns to a constant.
+//! The name becomes a property whose setter assigns to a constant. A direct `eval` gets a constant of that name.
 
 use std::cell::{Cell, LazyCell};
 
-use oxc_ast::ast;
+use oxc_ast::ast::{self, Statement};
 use oxc_ast_visit::{Visit, walk};
 use oxc_span::Span;
 use oxc_syntax::scope::{ScopeFlags, ScopeId};
 
+use super::VALUE;
 use super::patches::Patches;
 use super::scopes::Scopes;
 
@@ -17,6 +18,12 @@ pub fn make_constant(program: &ast::Program, patches: &mut Patches) {
     let mut finder = Finder::default();
     finder.visit_program(program);
     let scopes = LazyCell::new(|| Scopes::of(program));
+    for (call, name, function) in finder.evals {
+        if !scopes.is_declared_in(name, call.start, function) {
+            let before = format!("(({VALUE}) => {{ const {name} = {VALUE}; return (");
+            patches.wrap(call, before, format!(") }})({name})"));
+        }
+    }
     for write in finder.writes {
         let name = write.span.source_text(program.source_text);
         if !scopes.is_declared_in(name, write.span.start, write.function) {
@@ -47,6 +54,8 @@ struct Finder<'a> {
     /// The named function expressions round it.
     functions: Vec<(&'a str, Span)>,
     writes: Vec<Write>,
+    /// Each call of `eval` in strict code, with each of the functions round it.
+    evals: Vec<(Span, &'a str, Span)>,
 }
 
 impl Finder<'_> {
@@ -78,6 +87,33 @@ impl<'a> Visit<'a> for Finder<'a> {
             .extend(id.map(|id| (id.name.as_str(), it.span)));
         walk::walk_function(self, it, flags);
         self.functions.pop_if(|_| id.is_some());
+    }
+
+    fn visit_statements(&mut self, it: &oxc_allocator::Vec<'a, Statement<'a>>) {
+        // `Scopes` leaves out the names of functions, and these hide others too.
+        let outer = self.functions.clone();
+        for statement in it {
+            if let Statement::FunctionDeclaration(function) = statement {
+                self.functions
+                    .retain(|(name, _)| function.name().is_none_or(|it| it != *name));
+            }
+        }
+        walk::walk_statements(self, it);
+        self.functions = outer;
+    }
+
+    fn visit_call_expression(&mut self, it: &ast::CallExpression<'a>) {
+        // Other arguments may have an `await` or a `yield`, which cannot move into an arrow.
+        if it.callee.is_specific_id("eval")
+            && self.is_strict.last() == Some(&true)
+            && let [ast::Argument::StringLiteral(_) | ast::Argument::Identifier(_)] =
+                it.arguments[..]
+        {
+            let functions = self.functions.iter();
+            self.evals
+                .extend(functions.map(|&(name, function)| (it.span, name, function)));
+        }
+        walk::walk_call_expression(self, it);
     }
 
     fn visit_simple_assignment_target(&mut self, it: &ast::SimpleAssignmentTarget<'a>) {

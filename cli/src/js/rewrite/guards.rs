@@ -158,6 +158,26 @@ impl Guards<'_> {
         }
     }
 
+    /// Checks the `value` of a `for…of`. V8 spells out an object there only if it is constant.
+    fn looped_over(&mut self, value: &Expression) {
+        let Expression::ObjectExpression(object) = value.without_parentheses() else {
+            return self.iterated(value, "iterable");
+        };
+        let all = |test: fn(&Expression) -> bool| {
+            let mut properties = object.properties.iter().map(|it| it.as_property());
+            properties.all(|it| {
+                it.is_some_and(|it| {
+                    it.kind == ast::PropertyKind::Init && !it.computed && test(&it.value)
+                })
+            })
+        };
+        if all(|it| it.is_literal() && !matches!(it, Expression::RegExpLiteral(_))) {
+            self.iterated(value, "iterable");
+        } else if all(|it| it.is_literal() || it.is_identifier_reference() || it.is_function()) {
+            self.check(value, "iterable", None);
+        }
+    }
+
     fn async_iterated(&mut self, value: &Expression) {
         let is_call = matches!(value.without_parentheses(), Expression::CallExpression(_));
         if let Some(subject) = printed(value) {
@@ -291,7 +311,7 @@ impl<'a> Visit<'a> for Guards<'_> {
                 }
             }
             AstKind::ForOfStatement(it) if it.r#await => self.async_iterated(&it.right),
-            AstKind::ForOfStatement(it) => self.iterated(&it.right, "iterable"),
+            AstKind::ForOfStatement(it) => self.looped_over(&it.right),
             AstKind::ArrayExpression(it) => {
                 for element in &it.elements {
                     if let ast::ArrayExpressionElement::SpreadElement(spread) = element {

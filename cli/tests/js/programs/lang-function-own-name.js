@@ -17,4 +17,8 @@ attempt(function outer() { (() => { 'use strict'; outer = 1; })(); });
   attempt(function hidden() { let hidden = 1; hidden++; return hidden; });
   attempt(function given(given = 3) { given++; return given; });
   attempt(function later() { { let later; } later = 1; });
+  attempt(function again() { function again() {} again = 1; return eval('++again'); });
+  attempt(function evaluated() { (() => eval('evaluated = 1'))(); });
+  attempt(function declared() { return eval('var declared = 1; declared + arguments.length'); });
+  attempt(() => ({ name: 'method', get() { return (() => () => eval('this.name + arguments[0]'))()(); } }).get(1));
 })();
