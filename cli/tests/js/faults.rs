@@ -4,6 +4,19 @@ use phaseloop_cli::program::{Limits, Run};
 
 use crate::support::read;
 
+/// Returns the message that stops `text`, which starts on the second line.
+fn refusal_of(text: &str) -> String {
+    let run = || match read(&format!("// The first line.\n{text}")) {
+        Ok(script) => Run::new(&script)
+            .capture()
+            .ending
+            .err()
+            .map(|it| it.to_string()),
+        Err(mistakes) => Some(mistakes.to_string()),
+    };
+    Limits::default().with_stack(run).unwrap().expect(text)
+}
+
 #[test]
 fn what_the_engine_would_get_wrong_is_refused() {
     for (text, reason) in [
@@ -43,10 +56,6 @@ fn what_the_engine_would_get_wrong_is_refused() {
             "/(a)/.test('a'); console.log({ b: 1 }); RegExp.$1;",
             "`RegExp.$1` here",
         ),
-        (
-            "eval('for (;;) try { 1; } finally { break; }');",
-            "value comes from this loop or `try`",
-        ),
         ("require('zlib').createGzip();", "PassThrough"),
         ("globalThis.using = 1; using;", "this text does not declare"),
         (
@@ -62,15 +71,7 @@ fn what_the_engine_would_get_wrong_is_refused() {
             "the promises of Node's module loader",
         ),
     ] {
-        let run = || match read(&format!("// The first line.\n{text}")) {
-            Ok(script) => Run::new(&script)
-                .capture()
-                .ending
-                .err()
-                .map(|it| it.to_string()),
-            Err(mistakes) => Some(mistakes.to_string()),
-        };
-        let message = Limits::default().with_stack(run).unwrap().expect(text);
+        let message = refusal_of(text);
         assert!(
             message.contains(reason) && message.contains("test.js:2:"),
             "{text}\n{message}"
@@ -87,10 +88,19 @@ fn a_wrong_declaration_is_not_taken_for_a_gap_in_the_engine() {
         "class A { public a() {} }",
         "class A { accessor a = 1; }",
     ] {
-        let message = read(text).err().expect(text).to_string();
+        let message = read(text).expect_err(text).to_string();
         assert!(
             message.contains("not valid JavaScript"),
             "{text}\n{message}"
         );
     }
+}
+
+#[test]
+fn a_value_of_eval_that_the_engine_would_lose_is_refused() {
+    let message = refusal_of("eval('for (;;) try { 1; } finally { break; }');");
+    assert!(
+        message.contains("whose value comes from this loop") && message.contains("<anonymous>:1:"),
+        "{message}"
+    );
 }
