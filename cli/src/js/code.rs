@@ -89,12 +89,12 @@ impl Code {
                 .original_offset(line.parse().ok()?, column.parse().ok()?);
             Some(Span { start, end: start })
         });
-        // The text has passed oxc's parser, so a fault of grammar is a gap in Boa's.
+        // The text has passed oxc's parser, so a fault of grammar may be a gap in Boa's.
         if reason.starts_with("expected ") || reason.ends_with("primary expression") {
             return Mistake {
                 span,
                 ..Mistake::general("phaseloop cannot run this syntax").help(format!(
-                    "Node runs it, but the engine's parser says: {reason}"
+                    "check the syntax, or write it another way; the engine's parser says: {reason}"
                 ))
             };
         }
@@ -263,10 +263,10 @@ fn await_value(file: usize, arguments: &[JsValue], context: &mut Context) -> JsR
     promise::prepare_await(arguments.get_or_undefined(0), position, context)
 }
 
-/// Wraps the iterable of a `for await` or a `yield*`. With no arguments, it makes the `Loop` for a generator's `for…of`.
+/// Wraps the iterable of a `for await` or a `yield*`. With no arguments, it makes a `Loop` of `loop.js`.
 fn iterate(file: usize, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
     if arguments.is_empty() {
-        return super::modules::call("generator_loop", "createLoop", &[], context);
+        return super::modules::call("loop", "createLoop", &[], context);
     }
     let position = await_position(file, arguments);
     let is_delegation = arguments.get_or_undefined(2).to_boolean();

@@ -1,12 +1,13 @@
 //! The built-in methods that Boa lacks, or whose results differ from Node's. Ours are in modules.
 
 use boa_engine::optimizer::OptimizerOptions;
+use boa_engine::property::PropertyDescriptor;
 use boa_engine::{
     Context, JsArgs, JsResult, JsString, JsSymbol, JsValue, NativeFunction, js_string,
 };
 
 use super::bindings::bytes;
-use super::{digits, errors, math, modules, native};
+use super::{collections, digits, errors, math, modules, native, regexp};
 
 /// Defines those methods. Each loads its module when it is called.
 pub fn install(context: &mut Context) -> JsResult<()> {
@@ -72,6 +73,8 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     }
     digits::install(context)?;
     math::install(context);
+    regexp::install(context)?;
+    collections::install(context)?;
     // It changes results, as when it makes a method call of `(true && a.b)()`.
     context.set_optimizer_options(OptimizerOptions::empty());
     // Node 26 lacks it.
@@ -113,6 +116,26 @@ pub fn field(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsRes
     let object = instance.to_object(context)?;
     object.create_data_property_or_throw(key, value, context)?;
     Ok(instance.clone())
+}
+
+/// Gives a function the name in the second argument, unless its class has a method called `name`. Returns the function.
+pub fn rename(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
+    let function = arguments.get_or_undefined(0).to_object(context)?;
+    if native::own_value(&function, js_string!("name")).is_some_and(|name| name.is_string()) {
+        let name = PropertyDescriptor::builder().value(arguments.get_or_undefined(1).clone());
+        function.define_property_or_throw(js_string!("name"), name, context)?;
+    }
+    Ok(function.into())
+}
+
+/// Returns what a `for…in` must go over for a value.
+pub fn enumerable(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
+    match arguments.get_or_undefined(0) {
+        value if value.as_object().is_some_and(|it| errors::has_proxy(&it)) => {
+            modules::call("for_in", "flatten", arguments, context)
+        }
+        value => Ok(value.clone()),
+    }
 }
 
 /// OrdinaryToPrimitive, of a value and a hint. A value with a `Symbol.toPrimitive` method is left to Boa.

@@ -26,11 +26,13 @@ const CHECKS: &[native::Method] = &[
     ("extendable", 1, extendable),
     ("searchable", 2, searchable),
     ("divisor", 1, polyfills::divisor),
+    ("enumerable", 1, polyfills::enumerable),
     ("exponent", 1, polyfills::exponent),
     ("append", 2, strings::append),
     ("field", 3, polyfills::field),
     ("power", 2, polyfills::power),
     ("primitive", 2, polyfills::primitive),
+    ("rename", 2, polyfills::rename),
     ("scope", 0, |_, _, context| {
         modules::call("disposal", "newScope", &[], context)
     }),

@@ -26,7 +26,7 @@ const BROWSER_GLOBALS: &[&str] = &[
 /// The objects of the language to which Boa gives fewer properties than V8 does.
 #[rustfmt::skip]
 const INCOMPLETE_BUILT_INS: &[&str] = &[
-    "globalThis", "ArrayBuffer.prototype", "Atomics", "Function.prototype", "RegExp", "Uint8Array", "Uint8Array.prototype",
+    "globalThis", "ArrayBuffer.prototype", "Atomics", "Function.prototype", "Uint8Array", "Uint8Array.prototype",
 ];
 
 /// What to do instead, for whatever has one of these words in its name.

@@ -135,8 +135,7 @@ impl Guards<'_> {
             return;
         }
         let (before, after, name) = match object {
-            // Boa takes a bare `using` for a keyword.
-            Expression::Identifier(id) if id.name != "using" => ("(".into(), "", id.name.as_str()),
+            Expression::Identifier(id) => ("(".into(), "", id.name.as_str()),
             Expression::ThisExpression(_) => ("(".into(), "", "this"),
             _ => (format!("(({VALUE} = "), ")", VALUE),
         };
@@ -156,6 +155,26 @@ impl Guards<'_> {
         };
         if subject.is_some() {
             self.check(value, check, subject);
+        }
+    }
+
+    /// Checks the `value` of a `for…of`. V8 spells out an object there only if it is constant.
+    fn looped_over(&mut self, value: &Expression) {
+        let Expression::ObjectExpression(object) = value.without_parentheses() else {
+            return self.iterated(value, "iterable");
+        };
+        let all = |test: fn(&Expression) -> bool| {
+            let mut properties = object.properties.iter().map(|it| it.as_property());
+            properties.all(|it| {
+                it.is_some_and(|it| {
+                    it.kind == ast::PropertyKind::Init && !it.computed && test(&it.value)
+                })
+            })
+        };
+        if all(|it| it.is_literal() && !matches!(it, Expression::RegExpLiteral(_))) {
+            self.iterated(value, "iterable");
+        } else if all(|it| it.is_literal() || it.is_identifier_reference() || it.is_function()) {
+            self.check(value, "iterable", None);
         }
     }
 
@@ -292,7 +311,7 @@ impl<'a> Visit<'a> for Guards<'_> {
                 }
             }
             AstKind::ForOfStatement(it) if it.r#await => self.async_iterated(&it.right),
-            AstKind::ForOfStatement(it) => self.iterated(&it.right, "iterable"),
+            AstKind::ForOfStatement(it) => self.looped_over(&it.right),
             AstKind::ArrayExpression(it) => {
                 for element in &it.elements {
                     if let ast::ArrayExpressionElement::SpreadElement(spread) = element {
