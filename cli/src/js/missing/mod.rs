@@ -3,12 +3,14 @@
 mod names;
 mod placeholders;
 
+use std::sync::OnceLock;
+
 use boa_engine::property::{PropertyDescriptor, PropertyKey};
 use boa_engine::{Context, JsError, JsObject, JsResult, JsString, JsValue, js_string};
 use indexmap::IndexMap;
 use phaseloop::node;
 
-use self::names::Value;
+use self::names::{Member, Value};
 pub use self::placeholders::{complete, refuse_if_placeholder};
 use super::engine::{self, Engine};
 use super::thrown::Thrown;
@@ -58,14 +60,19 @@ const HELP: &[(&[&str], &str)] = &[
 /// Gives the global object and the language's own objects a placeholder for each property that they lack.
 pub fn install(context: &mut Context) -> JsResult<()> {
     placeholders::install(context);
-    for &path in INCOMPLETE_BUILT_INS {
+    // Each run begins alike, so only the first looks for what is lacking.
+    static LACKING: [OnceLock<Vec<Member>>; INCOMPLETE_BUILT_INS.len()] =
+        [const { OnceLock::new() }; _];
+    for (path, lacking) in INCOMPLETE_BUILT_INS.iter().zip(&LACKING) {
         let mut owner = context.global_object();
         for key in path.split('.') {
             owner = owner
                 .get(JsString::from(key), context)?
                 .to_object(context)?;
         }
-        complete(&owner, path, context);
+        for &member in lacking.get_or_init(|| placeholders::lacking_members(&owner, path)) {
+            placeholders::add(&owner, member, context);
+        }
     }
     // Only some builds of Node have it, so it is not among the recorded names.
     let attributes = lazy::Attributes {
@@ -109,14 +116,17 @@ pub fn complete_module(exports: &JsObject, name: &str, context: &mut Context) ->
             taken.insert(key, property);
         }
     }
-    for member in members {
+    for &member in members {
         let key = PropertyKey::from(JsString::from(member.key));
         match taken.swap_remove(&key) {
             Some(property) => {
                 name_function(&property, member.value);
                 exports.insert_property(key, property);
             }
-            None => placeholders::add_unless_present(exports, member, context),
+            None if placeholders::is_lacking(exports, &key) => {
+                placeholders::add(exports, member, context)
+            }
+            None => {}
         }
     }
     for (key, property) in taken {
@@ -135,7 +145,10 @@ fn name_function(property: &PropertyDescriptor, nodes: Value) {
             property.enumerable(false).configurable(true)
         };
         function.insert_property(js_string!("length"), fixed(length.into()));
-        function.insert_property(js_string!("name"), fixed(JsString::from(name).into()));
+        let own = native::own_value(&function, js_string!("name")).and_then(|own| own.as_string());
+        if own.is_none_or(|own| own != name) {
+            function.insert_property(js_string!("name"), fixed(JsString::from(name).into()));
+        }
     }
 }
 

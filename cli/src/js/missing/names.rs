@@ -13,13 +13,19 @@
 //! | `~fips*` | `~` marks a property that is inherited or not enumerable, and `*` an accessor |
 
 use std::collections::HashMap;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
-/// The words of each line, by its path.
-static LINES: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
+/// The lines, by their paths.
+static LINES: LazyLock<HashMap<&str, Line>> = LazyLock::new(|| {
     let lines = include_str!("node.txt").lines();
-    lines.filter_map(|line| line.split_once('\t')).collect()
+    let lines = lines.filter_map(|line| line.split_once('\t'));
+    lines
+        .map(|(path, words)| (path, (words, OnceLock::new())))
+        .collect()
 });
+
+/// The words of a line, and what they say once a run has asked.
+type Line = (&'static str, OnceLock<Vec<Member>>);
 
 /// A property of one of Node's objects.
 #[derive(Clone, Copy)]
@@ -42,13 +48,10 @@ pub enum Value {
 }
 
 /// Returns the properties of the object at `path` in Node's order, or `None` if it is not recorded.
-pub fn members(path: &str) -> Option<impl Iterator<Item = Member> + use<>> {
-    let (&owner, &words) = LINES.get_key_value(path)?;
-    Some(
-        words
-            .split('\t')
-            .map(move |word| Member::parse(owner, word)),
-    )
+pub fn members(path: &str) -> Option<&'static [Member]> {
+    let (&owner, (words, members)) = LINES.get_key_value(path)?;
+    let parse = |word| Member::parse(owner, word);
+    Some(members.get_or_init(|| words.split('\t').map(parse).collect()))
 }
 
 impl Member {

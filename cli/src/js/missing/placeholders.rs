@@ -32,19 +32,28 @@ fn placeholders(context: &Context) -> &RefCell<Vec<(String, JsObject)>> {
 pub fn complete(object: &JsObject, path: &str, context: &Context) {
     let is_for_instances = !path.ends_with(".prototype")
         && native::own_value(object, js_string!("constructor")).is_some();
-    for mut member in names::members(path).into_iter().flatten() {
+    for mut member in lacking_members(object, path) {
         member.is_enumerable &= !is_for_instances;
-        add_unless_present(object, member, context);
+        add(object, member, context);
     }
 }
 
-/// Gives `object` a placeholder for `member`, unless it has or inherits that property.
-pub fn add_unless_present(object: &JsObject, member: Member, context: &Context) {
-    let key = PropertyKey::from(JsString::from(member.key));
+/// Returns the properties of Node's object at `path` that `object` neither has nor inherits.
+pub fn lacking_members(object: &JsObject, path: &str) -> Vec<Member> {
+    let members = names::members(path).unwrap_or_default().iter().copied();
+    members
+        .filter(|member| is_lacking(object, &JsString::from(member.key).into()))
+        .collect()
+}
+
+/// Returns whether `object` neither has nor inherits `key`. It runs no trap, since those load modules.
+pub fn is_lacking(object: &JsObject, key: &PropertyKey) -> bool {
     let mut chain = std::iter::successors(Some(object.clone()), JsObject::prototype);
-    if chain.any(|holder| holder.borrow().properties().contains_key(&key)) {
-        return;
-    }
+    !chain.any(|holder| holder.borrow().properties().contains_key(key))
+}
+
+/// Gives `object` a placeholder for `member`.
+pub fn add(object: &JsObject, member: Member, context: &Context) {
     let attributes = lazy::Attributes {
         is_enumerable: member.is_enumerable,
         kind: match member.value {
@@ -54,7 +63,13 @@ pub fn add_unless_present(object: &JsObject, member: Member, context: &Context) 
         },
     };
     let make = move |context: &mut Context| of_member(member, context);
-    lazy::define(object, key, attributes, make, context);
+    lazy::define(
+        object,
+        JsString::from(member.key).into(),
+        attributes,
+        make,
+        context,
+    );
 }
 
 /// Returns the placeholder of a property's value, or stops the run if there can be none.

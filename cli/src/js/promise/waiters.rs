@@ -31,11 +31,13 @@ pub struct Reaction {
     pub result: Option<AsyncId>,
 }
 
+/// A promise that has a reaction, and that reaction if it is the only one.
+type Entry = (Promise<Held>, Option<Reaction>);
+
 /// The reactions to the pending promises of one run.
 #[derive(Default)]
 pub struct Waiters {
-    /// Each promise that has a reaction, and that reaction if it is the only one.
-    reactions: RefCell<HashMap<AsyncId, (Promise<Held>, Option<Reaction>)>>,
+    reactions: RefCell<HashMap<AsyncId, Entry>>,
     next_sweep: Cell<usize>,
     /// The promise that the running job settles.
     running: Cell<Option<AsyncId>>,

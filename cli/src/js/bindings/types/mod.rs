@@ -132,7 +132,14 @@ fn is_compiled(_: &JsValue, arguments: &[JsValue], _: &mut Context) -> JsResult<
 
 fn named_keys(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
     let list = arguments.get_or_undefined(0).to_object(context)?;
-    let keys = list.own_property_keys(context)?.into_iter();
-    let named = keys.filter(|key| !matches!(key, PropertyKey::Index(_)));
+    // A shape has no indices, of which there may be millions.
+    let keys = if list.is::<Proxy>() {
+        list.own_property_keys(context)?
+    } else {
+        list.borrow().shape().keys()
+    };
+    let named = keys
+        .into_iter()
+        .filter(|key| !matches!(key, PropertyKey::Index(_)));
     Ok(JsArray::from_iter(named.map(JsValue::from), context).into())
 }

@@ -226,6 +226,7 @@ class Comparison {
     // Loosely, 0 equals -0, whose bytes differ.
     const byValue = this.#mode === 'loose' && name?.startsWith('Float');
     const [part, whole] = byValue ? [expected, actual] : [bytesOf(expected), bytesOf(actual)];
+    if (!byValue && part.length === whole.length) return require('../bindings/bytes').compare(part, whole) === 0;
     return isSubsequence(part, whole, (a, b) => a === b);
   }
 
