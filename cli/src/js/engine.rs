@@ -194,21 +194,37 @@ impl Engine {
                 && (start == 0 || !self.with_file(running.file, is_call))
         };
         let running = code::running_position(self, context).filter(|running| !is_stale(running));
-        let callee = running.map(|running| {
-            self.with_file(running.file, |code| {
-                let start = code.outline().position(running.span.start);
-                let rest = &code.source.text()[start as usize..];
-                let name = rest
-                    .split(|c: char| !c.is_alphanumeric() && c != '_')
-                    .next();
-                let end = start + name.map_or(0, str::len) as u32;
-                Position {
-                    span: Span { start, end },
-                    ..running
-                }
-            })
-        });
-        self.refuse_at(mistake, callee.unwrap_or(statement))
+        let position = running.map_or(statement, |running| self.name_at(running));
+        self.refuse_at(self.blame_package(mistake, position.file), position)
+    }
+
+    /// Returns the place of the name that is called or read at `position`.
+    fn name_at(&self, position: Position) -> Position {
+        self.with_file(position.file, |code| {
+            let start = code.outline().position(position.span.start);
+            let rest = &code.source.text()[start as usize..];
+            let name = rest
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
+                .next();
+            let end = start + name.map_or(0, str::len) as u32;
+            Position {
+                span: Span { start, end },
+                ..position
+            }
+        })
+    }
+
+    /// If `file` is a package's, which the user cannot change, has the help name the user's line that led there.
+    fn blame_package(&self, mistake: Mistake, file: usize) -> Mistake {
+        if file == 0 || !self.file(file).source.name().contains("node_modules/") {
+            return mistake;
+        }
+        let main = &self.file(0).source;
+        let line = main.line(self.budget.place());
+        mistake.help(format!(
+            "a package uses it, after line {line} of {}",
+            main.name()
+        ))
     }
 
     /// Stops the run with exit code 2, and points at `position`.
@@ -258,6 +274,11 @@ pub fn lend<R>(context: &mut Context, work: impl FnOnce() -> R) -> JsResult<R> {
 /// Lets the callbacks inside `work` use `context`, and does nothing else.
 pub fn lend_quietly<R>(context: &mut Context, work: impl FnOnce() -> R) -> R {
     CONTEXT.set(context, work)
+}
+
+/// Calls `work` with the context that has been lent.
+pub fn with_context<R>(work: impl FnOnce(&mut Context) -> R) -> R {
+    CONTEXT.with(work)
 }
 
 /// Calls `code`, which runs JavaScript, from a callback of `node`. What it throws becomes the callback's error.

@@ -11,7 +11,7 @@ use phaseloop::node;
 use super::callback::Callback;
 use super::{
     bindings, console, dates, engine, errors, lazy, loader, missing, modules, native, polyfills,
-    promise, regexp_source, sort, strings, timers, timing,
+    promise, regexp_source, sort, strings, ticks, timers, timing,
 };
 use crate::program::Work;
 
@@ -41,9 +41,6 @@ const ENUMERABLE_GLOBALS: &[&str] = &[
     "global", "clearImmediate", "setImmediate", "clearInterval", "clearTimeout", "setInterval", "setTimeout",
     "queueMicrotask", "structuredClone", "atob", "btoa", "performance", "fetch", "crypto", "navigator",
 ];
-
-/// The process that the run began with, whatever the global of that name has become.
-pub struct Process(pub JsObject);
 
 /// Turns a bare engine into Node's.
 pub fn install(context: &mut Context) -> JsResult<()> {
@@ -77,8 +74,7 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     );
 
     let console = console::new_console(context);
-    let process = native::object(&[("nextTick", 1, next_tick)], context);
-    context.insert_data(Process(process.clone()));
+    let process = ticks::new_process(context);
     for (name, object) in [("console", console), ("process", process)] {
         complete_on_miss(&object, name, context)?;
         native::define(&global, JsString::from(name), object, false);
@@ -237,16 +233,6 @@ fn complete(arguments: &[JsValue], context: &mut Context) -> JsResult<(JsObject,
     modules::load(&module, context)?;
     let key = arguments.get_or_undefined(1).to_property_key(context)?;
     Ok((object, key))
-}
-
-fn next_tick(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {
-    let rest = arguments.get(1..).unwrap_or_default();
-    let callback = Callback::new(arguments.get_or_undefined(0), rest, Work::Tick, context)?;
-    engine::lend(context, || {
-        engine::with(|engine| engine.resources.count_job());
-        node::next_tick(move || callback.call(&JsValue::undefined()))
-    })?;
-    Ok(JsValue::undefined())
 }
 
 fn queue_microtask(_: &JsValue, arguments: &[JsValue], context: &mut Context) -> JsResult<JsValue> {

@@ -47,6 +47,7 @@ mod steps;
 mod stores;
 mod strings;
 mod thrown;
+mod ticks;
 mod timers;
 mod timing;
 pub mod watchdog;

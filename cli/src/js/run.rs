@@ -69,7 +69,7 @@ fn ending_of(engine: &Engine, exit: Exit, context: &mut Context) -> Ending {
     let (summary, error) = exit
         .error
         .map(|error| {
-            missing::refuse_browser_name(engine, &error);
+            missing::refuse_foreign_name(engine, &error);
             engine.ports.refuse_endless_wait(engine, &error);
             describe_uncaught(engine, &error, context)
         })

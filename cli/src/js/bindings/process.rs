@@ -10,8 +10,7 @@ use boa_engine::{Context, JsArgs, JsObject, JsResult, JsString, JsValue, js_stri
 use phaseloop::node::{self, ListenerId, process};
 
 use crate::js::callback::Callback;
-use crate::js::globals::Process;
-use crate::js::{console, engine, loader, native, resources, thrown};
+use crate::js::{console, engine, loader, native, resources, thrown, ticks};
 use crate::program::{Program, Step, Work};
 
 /// The listeners that `node` has for the program: one for each of the program's own, so that a trace shows each.
@@ -45,8 +44,12 @@ pub fn make(context: &mut Context) -> JsObject {
         ],
         context,
     );
-    let process = context.get_data::<Process>().expect("it is installed");
-    native::define(&binding, js_string!("process"), process.0.clone(), true);
+    native::define(
+        &binding,
+        js_string!("process"),
+        ticks::process(context),
+        true,
+    );
     binding
 }
 

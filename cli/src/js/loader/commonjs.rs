@@ -181,24 +181,12 @@ fn new_require(module: &JsObject, context: &Context) -> JsObject {
     );
     let require = native::function("require", 1, require, context);
     let main = engine::with(|engine| engine.loader.scripts.main.get().map(Held::get));
-    native::define(
-        &require,
-        js_string!("resolve"),
-        native::function("resolve", 2, resolve, context),
-        true,
-    );
+    let resolve = native::function("resolve", 2, resolve, context);
+    missing::complete(&resolve, "require.resolve", context);
+    native::define(&require, js_string!("resolve"), resolve, true);
     native::define(&require, js_string!("main"), main.unwrap_or_default(), true);
-    let refuse = NativeFunction::from_fn_ptr(|_, _, context| {
-        Err(missing::refuse("`require.extensions`", None, context))
-    });
-    native::define_accessor(
-        &require,
-        js_string!("extensions"),
-        "lacking",
-        refuse,
-        context,
-    );
     native::define(&require, js_string!("cache"), cache(), true);
+    missing::complete(&require, "require", context);
     native::define(module, js_string!("require"), require.clone(), false);
     require
 }

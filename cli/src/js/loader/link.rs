@@ -6,7 +6,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use boa_engine::object::builtins::{JsArray, JsGenerator};
-use boa_engine::property::PropertyDescriptor;
+use boa_engine::property::{PropertyDescriptor, PropertyKey};
 use boa_engine::{
     Context, JsArgs, JsObject, JsResult, JsString, JsValue, NativeFunction, js_string,
 };
@@ -298,11 +298,11 @@ fn has_property(id: Id, name: &str, context: &mut Context) -> JsResult<bool> {
     Ok(match graph::with(id, |module| module.kind.clone()) {
         _ if name == "default" => true,
         Kind::Script(names) => name == "module.exports" || names.contains(name),
-        // `process` and `console` have all their properties only once something has asked for them.
-        Kind::BuiltIn(exports) => exports
-            .get()
-            .to_object(context)?
-            .has_property(JsString::from(name), context)?,
+        Kind::BuiltIn(exports) => {
+            let exports = exports.get().to_object(context)?;
+            native::own_property(&exports, JsString::from(name))
+                .is_some_and(|property| property.expect_enumerable())
+        }
         Kind::Json | Kind::Source(_) => false,
     })
 }
@@ -329,13 +329,12 @@ fn exported_names(id: Id, names: &mut BTreeSet<String>, context: &mut Context) -
                 names.extend(found.iter().cloned().chain(["module.exports".into()]))
             }
             Kind::BuiltIn(exports) => {
-                let list = modules::call(
-                    "loader/namespace",
-                    "namesOfBuiltIn",
-                    &[exports.get()],
-                    context,
-                )?;
-                names.extend(native::text(&list, context)?.split(',').map(String::from));
+                // Those that are not enumerable resolve to nothing.
+                let keys = exports.get().to_object(context)?.borrow().shape().keys();
+                names.extend(keys.iter().filter_map(|key| match key {
+                    PropertyKey::String(name) => Some(name.to_std_string_lossy()),
+                    _ => None,
+                }));
             }
             Kind::Json => {}
         }

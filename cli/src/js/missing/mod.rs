@@ -13,8 +13,8 @@ use phaseloop::node;
 use self::names::{Member, Value};
 pub use self::placeholders::{complete, refuse_if_placeholder};
 use super::engine::{self, Engine};
+use super::native;
 use super::thrown::Thrown;
-use super::{lazy, native};
 use crate::program::Mistake;
 
 /// Globals of a browser that learners use, and that Node lacks too.
@@ -44,7 +44,7 @@ const HELP: &[(&[&str], &str)] = &[
     ),
     (
         &["zlib", "CompressionStream", "DecompressionStream"],
-        "compressed bytes depend on the zlib that Node was built with; a PassThrough stream can stand in for a gzip one",
+        "compressed bytes depend on the zlib that Node was built with; a PassThrough stream or `crypto.pbkdf2` can stand in",
     ),
     (
         &["os", "v8", "memoryUsage", "cpuUsage", "resourceUsage", "hardwareConcurrency"],
@@ -54,6 +54,7 @@ const HELP: &[(&[&str], &str)] = &[
         &["ReadableStream", "WritableStream", "TransformStream"],
         "web streams are lacking, but those of `node:stream` run",
     ),
+    (&["watch", "watchFile"], "files do not change during a run; an EventEmitter and a timer can stand in for a watcher"),
     (&["test"], "make the body of the test a script that uses `node:assert`"),
 ];
 
@@ -74,20 +75,6 @@ pub fn install(context: &mut Context) -> JsResult<()> {
             placeholders::add(&owner, member, context);
         }
     }
-    // Only some builds of Node have it, so it is not among the recorded names.
-    let attributes = lazy::Attributes {
-        is_enumerable: false,
-        kind: lazy::Kind::Value,
-    };
-    let temporal = |context: &mut Context| placeholders::object("Temporal".into(), context);
-    let global = context.global_object();
-    lazy::define(
-        &global,
-        js_string!("Temporal").into(),
-        attributes,
-        temporal,
-        context,
-    );
     Ok(())
 }
 
@@ -181,10 +168,10 @@ fn describe(path: &str) -> String {
     }
 }
 
-/// Turns the crash of a browser's program into a refusal that says so.
+/// Turns a crash at a name of a browser's, or of some builds of Node, into a refusal that says so.
 ///
 /// Until the error is uncaught all is as in Node, so `typeof window` and a `catch` work.
-pub fn refuse_browser_name(engine: &Engine, error: &node::Error) {
+pub fn refuse_foreign_name(engine: &Engine, error: &node::Error) {
     let Some(thrown) = error.downcast_ref::<Thrown>() else {
         return;
     };
@@ -192,13 +179,18 @@ pub fn refuse_browser_name(engine: &Engine, error: &node::Error) {
     let name = summary
         .strip_prefix("ReferenceError: ")
         .and_then(|message| message.strip_suffix(" is not defined"));
-    if let Some(name) = name.filter(|name| BROWSER_GLOBALS.contains(name)) {
-        let mistake = Mistake::new(
+    let (message, help) = match name {
+        Some(name) if BROWSER_GLOBALS.contains(&name) => (
             format!("`{name}` exists only in a browser"),
-            thrown.position.span,
-        )
-        .help("phaseloop runs a program as Node does, where this is a ReferenceError");
-        let source = engine.with_file(thrown.position.file, |code| code.source.clone());
-        engine.host.refuse_afterwards(source, mistake);
-    }
+            "phaseloop runs a program as Node does, where this is a ReferenceError",
+        ),
+        Some("Temporal") => (
+            "phaseloop cannot run `Temporal`".into(),
+            "only some builds of Node have it; `Date` can stand in",
+        ),
+        _ => return,
+    };
+    let mistake = Mistake::new(message, thrown.position.span).help(help);
+    let source = engine.with_file(thrown.position.file, |code| code.source.clone());
+    engine.host.refuse_afterwards(source, mistake);
 }

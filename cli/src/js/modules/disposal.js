@@ -27,7 +27,8 @@ class Scope {
     const asyncMethod = isAsync ? value[Symbol.asyncDispose] : undefined;
     const method = asyncMethod ?? value[Symbol.dispose];
     if (typeof method !== 'function') {
-      throw new TypeError(`Symbol(Symbol.${isAsync ? 'asyncDispose' : 'dispose'}) is not a function`);
+      const name = asyncMethod === undefined || asyncMethod === null ? 'dispose' : 'asyncDispose';
+      throw new TypeError(`Symbol(Symbol.${name}) is not a function`);
     }
     const call = () => Reflect.apply(method, value, []);
     this.#resources.push({ dispose: isAsync && !asyncMethod ? async () => void call() : call, isAsync });

@@ -3,10 +3,9 @@
 use std::cell::Cell;
 
 use boa_engine::{Context, JsResult, JsString};
-use phaseloop::node;
 
 use super::{Resource, opaque_object, tell};
-use crate::js::engine;
+use crate::js::{engine, ticks};
 use crate::program::Stream;
 
 /// What standard output or standard error has done that takes ids.
@@ -59,8 +58,8 @@ pub fn read_exports(url: &str, context: &mut Context) -> JsResult<()> {
 
 /// Queues the tick with which Node follows what the console writes. Writes share one until it has run.
 ///
-/// It shows only in ids and hooks. So a program that has asked for neither, and its trace, are spared it, and
-/// only its id is taken.
+/// It shows only in ids, in hooks and to a replaced `nextTick`. So any other program, and its trace, are spared it,
+/// and only its id is taken.
 pub fn follow_console_write(stream: Stream, context: &mut Context) -> JsResult<()> {
     engine::with(|engine| {
         let resources = &engine.resources;
@@ -68,7 +67,7 @@ pub fn follow_console_write(stream: Stream, context: &mut Context) -> JsResult<(
         if output.has_tick.get() || output.spared_tick.get().is_some() {
             return Ok(());
         }
-        if !resources.is_observed.get() {
+        if !resources.is_observed.get() && !ticks::is_replaced(context) {
             output.spared_tick.set(Some(resources.new_id()));
         } else {
             let end = move || {
@@ -77,9 +76,12 @@ pub fn follow_console_write(stream: Stream, context: &mut Context) -> JsResult<(
                         .has_tick
                         .set(false)
                 });
+                Ok(())
             };
-            engine::lend(context, || node::next_tick(end))?;
             output.has_tick.set(true);
+            engine::lend(context, || {
+                engine::with_context(|context| ticks::queue(end, context))
+            })??;
         }
         Ok(())
     })

@@ -8,6 +8,7 @@
 //! | `case 1: const a = b` | `case 1: const { a } = { a: b }` | lets another case read `a` too early |
 //! | `a / b`, `a % b` | the same, of `module.divisor(b)` | gives 0 for `0 / -5`, and panics at `-2147483648 % -1` |
 //! | `of / b`, `async / b` | `(of) / b`, `(async) / b` | takes that slash for the start of a regular expression |
+//! | `async(a => b)` | `(async)(a => b)` | takes that call for the start of an arrow function |
 //! | `a + a++` | `[a][0] + a++` | reads a variable on the left only after the right |
 //! | `f(a++)` | `f((a = - -a, a++))` | gives the old value without making a number of it |
 //! | `a = 1; let a;` | the same, and a closure over `a` | checks only such a variable for being initialised |
@@ -162,7 +163,8 @@ impl<'a> Visit<'a> for Workarounds<'_, 'a> {
             }
             AstKind::IdentifierReference(it) if it.name == "of" || it.name == "async" => {
                 let after = self.text[it.span.end as usize..].trim_start();
-                if after.starts_with('/') && !after[1..].starts_with(['/', '*']) {
+                let is_division = after.starts_with('/') && !after[1..].starts_with(['/', '*']);
+                if is_division || (it.name == "async" && after.starts_with('(')) {
                     self.patches.wrap(it.span, "(", ")");
                 }
             }

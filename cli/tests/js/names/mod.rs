@@ -64,7 +64,6 @@ fn any_use_of_a_placeholder_stops_the_run() {
         "console.log({ Intl })",
         "console.dir(require('http'))",
         "WebAssembly.compile()",
-        "Temporal.Now",
         "require('http').METHODS",
         "require('http').STATUS_CODES[200]",
         "require('domain').create",
@@ -92,4 +91,41 @@ fn what_needs_intl_stops_the_run() {
     ] {
         assert_refused(expression);
     }
+}
+
+#[test]
+fn a_refusal_in_a_package_names_the_users_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let package = folder.path().join("node_modules/cores");
+    fs::create_dir_all(&package).unwrap();
+    fs::write(
+        package.join("index.js"),
+        "module.exports = () => require('os').cpus();",
+    )
+    .unwrap();
+    let main = folder.path().join("main.js");
+    fs::write(&main, "const cores = require('cores');\n\ncores();\n").unwrap();
+    let output = run(&main);
+    assert_eq!(output.status.code(), Some(2));
+    let stderr = String::from_utf8_lossy(&output.stderr);
+    assert!(stderr.contains("cannot run `os.cpus`"), "{stderr}");
+    assert!(
+        stderr.contains("a package uses it, after line 3 of"),
+        "{stderr}"
+    );
+}
+
+#[test]
+fn temporal_is_undefined_to_a_test_and_refused_in_use() {
+    let folder = tempfile::tempdir().unwrap();
+    let main = folder.path().join("main.js");
+    fs::write(
+        &main,
+        "console.log(typeof Temporal);\nTemporal.Now.instant();",
+    )
+    .unwrap();
+    let output = run(&main);
+    assert_eq!(output.stdout, b"undefined\n");
+    assert_eq!(output.status.code(), Some(2));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("cannot run `Temporal`"));
 }

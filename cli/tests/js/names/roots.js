@@ -8,6 +8,7 @@ const INSTANCES = {
   'process.release': 'process.release',
   module: 'module',
   require: 'require',
+  'require.resolve': 'require.resolve',
   Timeout: 'setTimeout(() => {})',
   Immediate: 'setImmediate(() => {})',
   port: 'new MessageChannel().port1',

@@ -9,14 +9,13 @@ use boa_engine::{
     Context, JsData, JsNativeError, JsObject, JsResult, JsString, JsValue, js_string,
 };
 use boa_gc::{Finalize, Trace};
+use phaseloop::node;
 use phaseloop::node::stream::state::readable::{ReadEvent, ReadHost};
 use phaseloop::node::stream::state::writable::{WriteEvent, WriteHost};
 use phaseloop::node::stream::state::{Host, State, Step};
-use phaseloop::node::{self, next_tick};
 
 use crate::js::held::Held;
-use crate::js::{callback, engine};
-use crate::program::Work;
+use crate::js::{engine, thrown, ticks};
 
 /// The data of the object that JavaScript has for a [`State`].
 #[derive(Trace, Finalize, JsData)]
@@ -110,11 +109,13 @@ impl Host for JsStream {
 
     fn in_tick(&self, step: impl FnOnce(&Self) -> Step<Self> + 'static) {
         let stream = self.clone();
-        let ticket = callback::ticket(Work::Tick);
-        next_tick(move || {
-            ticket.redeem();
-            step(&stream)
+        let queued = engine::with_context(|context| {
+            ticks::queue(move || step(&stream), context)
+                .map_err(|error| thrown::from_js(error, context))
         });
+        if let Err(error) = queued {
+            node::throw_uncaught(error);
+        }
     }
 
     fn keep_error(&self, error: &Held) -> Step<Self> {

@@ -49,14 +49,4 @@ function forRequire(namespace) {
   return makeNamespace(getters);
 }
 
-/**
- * Returns the names that one of Node's modules exports.
- * @param {object} exports
- */
-function namesOfBuiltIn(exports) {
-  // Asking for a name that they lack makes `process` and `console` complete.
-  Reflect.has(exports, '');
-  return Object.keys(exports);
-}
-
-module.exports = { makeNamespace, forRequire, namesOfBuiltIn };
+module.exports = { makeNamespace, forRequire };

@@ -50,9 +50,10 @@ function callRef(handle, name) {
 
 /** @param {1 | 2} descriptor */
 function openOutput(descriptor) {
-  const output = require('./output').createOutput(descriptor);
+  const { createOutput, forConsole } = require('./output');
+  const output = createOutput(descriptor);
   binding.openOutput(descriptor);
-  require('../bindings/console').setStream(descriptor, output);
+  require('../bindings/console').setStream(descriptor, forConsole(output));
   return output;
 }
 

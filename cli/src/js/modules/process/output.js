@@ -16,6 +16,11 @@ const STREAM_FIELDS = [
   'writableLength', 'writableNeedDrain', 'writableObjectMode',
 ];
 
+/** @type {WeakSet<object>} The outputs that have been ended, after which the pipe takes nothing. */
+const shut = new WeakSet();
+
+const brokenPipe = () => Object.assign(new Error('write EPIPE'), { errno: -32, code: 'EPIPE', syscall: 'write' });
+
 /**
  * Turns `output` into a Writable, in place, unless it is one, and returns it.
  * @param {any} output
@@ -28,13 +33,20 @@ function becomeStream(output) {
   Object.setPrototypeOf(output, Writable.prototype);
   Writable.call(output, {
     decodeStrings: false,
-    /** @type {(chunk: any, encoding: string, done: () => void) => void} */
+    /** @type {(chunk: any, encoding: string, done: (error?: Error) => void) => void} */
     write(chunk, encoding, done) {
+      if (shut.has(output)) return done(brokenPipe());
       const isText = typeof chunk === 'string' && /^utf-?8$/i.test(encoding);
       print(isText ? chunk : decoder.write(require('../buffer').Buffer.from(chunk, encoding)), output.fd);
       done();
     },
-    /** @type {(this: any, error: unknown, done: (error: unknown) => void) => void} Nothing can close it for good. */
+    /** @param {() => void} done */
+    final(done) {
+      shut.add(output);
+      // The end of a shutdown is reported in the pending phase too.
+      require('../bindings/scenario').failToConnect(() => done());
+    },
+    /** @type {(this: any, error: unknown, done: (error: unknown) => void) => void} It is never left destroyed. */
     destroy(error, done) {
       done(error);
       this._undestroy();
@@ -85,4 +97,15 @@ function createOutput(fd) {
   return Object.assign(output, { fd, readable: false, autoClose: true, _isStdio: true });
 }
 
-module.exports = { createOutput };
+/**
+ * Returns what the console writes to. It drops what comes after the end, since Node's console ignores errors.
+ * @param {any} output
+ */
+const forConsole = (output) => ({
+  /** @param {string} text */
+  write(text) {
+    if (lightPrototype.isPrototypeOf(output) || !(shut.has(output) || output.writableEnded)) output.write(text);
+  },
+});
+
+module.exports = { createOutput, forConsole };

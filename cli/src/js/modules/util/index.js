@@ -2,7 +2,7 @@
 // `node:util`. Each part loads when it is first used.
 
 const { markHandled, promiseState } = require('../bindings/host');
-const { defineLazily } = require('../bindings/properties');
+const { defineLazily, defineLazyGetter } = require('../bindings/properties');
 
 /**
  * Makes one constructor's instances inherit from another's prototype, as was done before there were classes.
@@ -41,7 +41,6 @@ const outdated = (fn, name, instead, code) =>
 /** @type {Record<string, () => unknown>} */
 const PARTS = {
   _extend: () => outdated(extend, '_extend', 'Object.assign()', 'DEP0060'),
-  aborted: () => require('../abort').aborted,
   callbackify: () => require('./promisify').callbackify,
   debug: () => require('./warnings').debuglog,
   debuglog: () => require('./warnings').debuglog,
@@ -70,5 +69,6 @@ const util = {
   toUSVString: (/** @type {unknown} */ input) => `${input}`.toWellFormed(),
 };
 for (const [name, load] of Object.entries(PARTS)) defineLazily(util, name, load);
+defineLazyGetter(util, 'aborted', () => require('../abort').aborted);
 
 module.exports = util;

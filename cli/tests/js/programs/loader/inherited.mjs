@@ -1,0 +1,1 @@
+import { EventEmitter } from 'node:stream';
