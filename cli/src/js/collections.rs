@@ -39,9 +39,13 @@ fn clear_map(
     else {
         return boas.call(this, &[], context);
     };
-    let keys: Vec<_> = map.iter().map(|(key, _)| key.clone()).collect();
-    for key in keys.iter().rev() {
-        map.remove(key);
+    // It stops at the oldest entry, since the gaps before that may be many.
+    let mut index = map.full_len();
+    while !map.is_empty() {
+        index -= 1;
+        if let Some(key) = map.get_index(index).map(|(key, _)| key.clone()) {
+            map.remove(&key);
+        }
     }
     Ok(JsValue::undefined())
 }
@@ -60,13 +64,17 @@ fn clear_set(
     else {
         return boas.call(this, &[], context);
     };
-    let values: Vec<_> = set.iter().cloned().collect();
-    for value in values.iter().rev() {
-        set.delete(value);
+    let mut index = set.full_len();
+    while set.len() > 0 {
+        index -= 1;
+        if let Some(value) = set.get_index(index).cloned() {
+            set.delete(&value);
+        }
     }
     Ok(JsValue::undefined())
 }
 
+/// Deletes an entry, and has a large collection leave gaps until they are worth closing.
 fn delete(
     boas: &JsObject,
     this: &JsValue,

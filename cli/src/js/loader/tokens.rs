@@ -1,5 +1,9 @@
 //! Matches short runs of JavaScript's tokens in a text.
 
+use oxc_allocator::Allocator;
+use oxc_ast::ast::Expression;
+use oxc_parser::Parser;
+use oxc_span::SourceType;
 use oxc_syntax::identifier::{is_identifier_part, is_identifier_start};
 
 /// What is left of a text.
@@ -35,11 +39,11 @@ impl<'t> Tokens<'t> {
             }
         }
         *self = rest;
-        // JavaScript's usual escapes are JSON's.
-        let unescaped = found
-            .contains('\\')
-            .then(|| serde_json::from_str(&format!("\"{found}\"")).ok());
-        Some(unescaped.flatten().unwrap_or_else(|| found.into()))
+        Some(if found.starts_with(['"', '\'']) {
+            unquote(found)
+        } else {
+            found.into()
+        })
     }
 
     /// Moves past `sign` if it comes next with no space before it, and returns whether it did.
@@ -73,16 +77,25 @@ impl<'t> Tokens<'t> {
         name.starts_with(is_identifier_start).then_some(name)
     }
 
-    /// Returns what is between the quotes.
+    /// Returns a string with its quotes.
     fn string(&mut self) -> Option<&'t str> {
         let quote = self.0.chars().next().filter(|c| matches!(c, '"' | '\''))?;
         let mut is_escaped = false;
-        let (inside, rest) = self.0[1..].split_once(|c| {
+        let length = self.0[1..].find(|c| {
             let is_end = c == quote && !is_escaped;
             is_escaped = c == '\\' && !is_escaped;
             is_end
         })?;
-        self.0 = rest;
-        Some(inside)
+        let string;
+        (string, self.0) = self.0.split_at(length + 2);
+        Some(string)
+    }
+}
+
+/// Returns the value of a string literal.
+fn unquote(literal: &str) -> String {
+    match Parser::new(&Allocator::default(), literal, SourceType::cjs()).parse_expression() {
+        Ok(Expression::StringLiteral(string)) => string.value.to_string(),
+        _ => literal.into(),
     }
 }

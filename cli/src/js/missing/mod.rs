@@ -5,7 +5,7 @@ mod placeholders;
 
 use std::sync::OnceLock;
 
-use boa_engine::property::{PropertyDescriptor, PropertyKey};
+use boa_engine::property::PropertyDescriptor;
 use boa_engine::{Context, JsError, JsObject, JsResult, JsString, JsValue, js_string};
 use indexmap::IndexMap;
 use phaseloop::node;
@@ -93,6 +93,8 @@ pub fn complete_module(exports: &JsObject, name: &str, context: &mut Context) ->
     let Some(members) = names::members(&path) else {
         return Ok(());
     };
+    // The program may have put its own functions on those two by now.
+    let has_been_global = matches!(name, "console" | "process");
     // Boa is quick only at deleting the last property.
     let mut taken = IndexMap::new();
     let keys = exports.borrow().shape().keys();
@@ -104,10 +106,12 @@ pub fn complete_module(exports: &JsObject, name: &str, context: &mut Context) ->
         }
     }
     for &member in members {
-        let key = PropertyKey::from(JsString::from(member.key));
+        let key = member.property_key();
         match taken.swap_remove(&key) {
             Some(property) => {
-                name_function(&property, member.value);
+                if !has_been_global {
+                    name_function(&property, member.value);
+                }
                 exports.insert_property(key, property);
             }
             None if placeholders::is_lacking(exports, &key) => {
@@ -164,7 +168,7 @@ fn refuse_path(path: &str, context: &Context) -> JsError {
 fn describe(path: &str) -> String {
     match path.strip_prefix("node:") {
         Some(name) if !name.contains('.') => format!("the module `{name}`"),
-        name => format!("`{}`", name.unwrap_or(path)),
+        name => format!("`{}`", name.unwrap_or(path).replace(".[", "[Symbol.")),
     }
 }
 

@@ -10,10 +10,14 @@
 //! | `watch(3)` | A function, with its `length` |
 //! | `sign(4)=signOneShot` | A function with another `name` |
 //! | `Blob(0)@Blob` | A function or a module that is recorded under another path |
+//! | `[iterator](0)` | The same, under one of the language's symbols |
 //! | `~fips*` | `~` marks a property that is inherited or not enumerable, and `*` an accessor |
 
 use std::collections::HashMap;
 use std::sync::{LazyLock, OnceLock};
+
+use boa_engine::property::PropertyKey;
+use boa_engine::{JsString, JsSymbol};
 
 /// The lines, by their paths.
 static LINES: LazyLock<HashMap<&str, Line>> = LazyLock::new(|| {
@@ -32,7 +36,7 @@ type Line = (&'static str, OnceLock<Vec<Member>>);
 pub struct Member {
     /// The path of the object that has it.
     owner: &'static str,
-    pub key: &'static str,
+    key: &'static str,
     pub is_enumerable: bool,
     pub is_accessor: bool,
     pub value: Value,
@@ -74,6 +78,19 @@ impl Member {
             is_accessor: rest.starts_with('*'),
             value,
             other_path,
+        }
+    }
+
+    /// Returns its key.
+    pub fn property_key(&self) -> PropertyKey {
+        match self.key {
+            "[asyncDispose]" => JsSymbol::async_dispose().into(),
+            "[asyncIterator]" => JsSymbol::async_iterator().into(),
+            "[dispose]" => JsSymbol::dispose().into(),
+            "[iterator]" => JsSymbol::iterator().into(),
+            "[toPrimitive]" => JsSymbol::to_primitive().into(),
+            "[toStringTag]" => JsSymbol::to_string_tag().into(),
+            name => JsString::from(name).into(),
         }
     }
 

@@ -42,7 +42,7 @@ pub fn complete(object: &JsObject, path: &str, context: &Context) {
 pub fn lacking_members(object: &JsObject, path: &str) -> Vec<Member> {
     let members = names::members(path).unwrap_or_default().iter().copied();
     members
-        .filter(|member| is_lacking(object, &JsString::from(member.key).into()))
+        .filter(|member| is_lacking(object, &member.property_key()))
         .collect()
 }
 
@@ -63,13 +63,7 @@ pub fn add(object: &JsObject, member: Member, context: &Context) {
         },
     };
     let make = move |context: &mut Context| of_member(member, context);
-    lazy::define(
-        object,
-        JsString::from(member.key).into(),
-        attributes,
-        make,
-        context,
-    );
+    lazy::define(object, member.property_key(), attributes, make, context);
 }
 
 /// Returns the placeholder of a property's value, or stops the run if there can be none.

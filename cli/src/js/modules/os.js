@@ -12,4 +12,8 @@ module.exports = {
   EOL: '\n',
   devNull: '/dev/null',
 };
+// Node lets a program leave out the call, as in `${os.platform}`.
+for (const value of Object.values(module.exports)) {
+  if (typeof value === 'function') Object.assign(value, { [Symbol.toPrimitive]: () => value() });
+}
 Object.defineProperties(module.exports, { EOL: { writable: false }, devNull: { writable: false } });

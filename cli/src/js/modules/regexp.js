@@ -17,6 +17,9 @@ const CASES = [
 /** What `\W` matches with the `i` and `u` flags. The engine adds the long s and the Kelvin sign, and so `s` and `k`. */
 const NOT_WORD = '\\x00-\\x2f\\x3a-\\x40\\x5b-\\x5e\\x60\\x7b-\\u017e\\u0180-\\u2129\\u212b-\\u{10ffff}';
 
+/** A program may make a new expression for each text. */
+const MOST_SUBSTITUTES = 256;
+
 /** @type {Map<string, { regexp: RegExp, failure?: number }>} */
 const substitutes = new Map();
 /** @type {Map<string, string>} */
@@ -81,6 +84,7 @@ function createSubstitute(regexp, exec) {
 function execSubstitute(original, text, exec) {
   const key = `${original.flags}/${original.source}`;
   const substitute = substitutes.get(key) ?? createSubstitute(original, exec);
+  if (substitutes.size >= MOST_SUBSTITUTES) substitutes.clear();
   substitutes.set(key, substitute);
   const { regexp, failure } = substitute;
   regexp.lastIndex = original.lastIndex;

@@ -13,7 +13,7 @@ use crate::js::held::Held;
 /// Fewer promises than this are not worth a sweep.
 const LEAST_SWEEP: usize = 64;
 /// How many promises are followed. They may form a cycle, and each error of a long chain would walk all of it.
-const MOST_LINKS: usize = 1000;
+const MOST_LINKS: usize = 100;
 
 /// What a stack shows of a reaction.
 #[derive(Clone, Copy)]
@@ -67,7 +67,7 @@ impl Waiters {
         self.running.set(result);
     }
 
-    /// Notes that another callback begins.
+    /// Notes that the reaction is over, since another callback begins.
     pub fn end_reaction(&self) {
         self.running.set(None);
     }

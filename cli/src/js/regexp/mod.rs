@@ -3,7 +3,7 @@
 mod last_match;
 
 use boa_engine::object::builtins::JsRegExp;
-use boa_engine::{Context, JsArgs, JsObject, JsResult, JsString, JsValue};
+use boa_engine::{Context, JsArgs, JsObject, JsResult, JsString, JsSymbol, JsValue};
 
 use super::{modules, native};
 
@@ -29,9 +29,10 @@ fn split(
     match arguments {
         [separator]
             if this.as_string().is_some_and(|text| text.len() >= LONG)
-                && separator
-                    .as_object()
-                    .is_some_and(|it| it.prototype() == plain) =>
+                && separator.as_object().is_some_and(|it| {
+                    it.prototype() == plain
+                        && native::own_property(&it, JsSymbol::split()).is_none()
+                }) =>
         {
             modules::call(
                 "regexp",

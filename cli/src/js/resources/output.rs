@@ -81,7 +81,9 @@ pub fn follow_console_write(stream: Stream, context: &mut Context) -> JsResult<(
             output.has_tick.set(true);
             engine::lend(context, || {
                 engine::with_context(|context| ticks::queue(end, context))
-            })??;
+            })?
+            // Node's console ignores what a write throws.
+            .ok();
         }
         Ok(())
     })

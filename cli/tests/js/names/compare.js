@@ -19,21 +19,23 @@ function codeOf(path) {
 function compare(object, code, words, isRoot) {
   let isFirst = true;
   for (const word of words) {
-    const [, hidden, name, accessor, kind] = /^(~?)([\w$]+)(\*?)([({]?)/.exec(word);
+    const [, hidden, name, symbol, accessor, kind] = /^(~?)([\w$]+|\[(\w+)\])(\*?)([({]?)/.exec(word);
+    const key = symbol ? Symbol[symbol] : name;
+    const access = symbol ? `${code}[Symbol.${symbol}]` : `${code}.${name}`;
     // Private names need not be there, but for those of a module.
     if (!isRoot && name.startsWith('_')) continue;
-    const property = name in object && find(object, name);
+    const property = key in object && find(object, key);
     if (!property) {
-      console.log(`differs ${code}.${name} is absent`);
+      console.log(`differs ${access} is absent`);
     } else if (property.get?.name === 'lacking') {
-      if (isFirst) console.log(`lacking ${code}.${name}`);
+      if (isFirst) console.log(`lacking ${access}`);
       isFirst = false;
-    } else if (kind === '(' && typeof object[name] !== 'function') {
-      console.log(`differs ${code}.${name} is not a function`);
+    } else if (kind === '(' && typeof object[key] !== 'function') {
+      console.log(`differs ${access} is not a function`);
     } else if (kind === '(' && !accessor && property.get) {
-      console.log(`differs ${code}.${name} is an accessor`);
-    } else if (isRoot && Object.hasOwn(object, name) && property.enumerable === Boolean(hidden)) {
-      console.log(`differs ${code}.${name} is ${hidden ? '' : 'not '}enumerable`);
+      console.log(`differs ${access} is an accessor`);
+    } else if (isRoot && Object.hasOwn(object, key) && property.enumerable === Boolean(hidden)) {
+      console.log(`differs ${access} is ${hidden ? '' : 'not '}enumerable`);
     }
   }
 }

@@ -58,6 +58,8 @@ fn any_use_of_a_placeholder_stops_the_run() {
         "new Blob([])",
         "new (class extends Blob {})()",
         "Blob.prototype.text()",
+        "`${require('os').arch}`",
+        "String(Intl)",
         "Object.create(Blob.prototype).size",
         "console.dir(Blob.prototype)",
         "console.log(Blob)",

@@ -2,6 +2,10 @@
 // src/js/missing/names.rs has the format. To record them again: node record.js > ../../../src/js/missing/node.txt
 const { INSTANCES, MODULES, evaluate } = require('./roots');
 
+const SYMBOLS = new Map(
+  ['asyncDispose', 'asyncIterator', 'dispose', 'iterator', 'toPrimitive', 'toStringTag'].map((name) => [Symbol[name], `[${name}]`]),
+);
+
 const isObject = (value) => Object(value) === value;
 const isClass = (value, path) => typeof value === 'function' && /(^|[.:])([A-Z]\w*|events|stream|module)$/.test(path);
 
@@ -10,10 +14,12 @@ function propertiesOf(object) {
   const properties = new Map();
   const inherits = (holder) => typeof object !== 'function' && holder !== null && holder !== Object.prototype;
   for (let holder = object; holder === object || inherits(holder); holder = Object.getPrototypeOf(holder)) {
-    for (const name of Object.getOwnPropertyNames(holder)) {
-      const property = Object.getOwnPropertyDescriptor(holder, name);
+    for (const key of Reflect.ownKeys(holder)) {
+      const property = Object.getOwnPropertyDescriptor(holder, key);
+      const name = typeof key === 'string' ? key : SYMBOLS.get(key);
+      if (name === undefined) continue;
       const isCommon = typeof holder === 'function' && /^(length|name|prototype|arguments|caller)$/.test(name);
-      const isName = /^([a-z_]|\$\d)\w*$/i.test(name) && !/^(constructor|withoutStackTrace)$/.test(name);
+      const isName = /^([a-z_[]|\$\d)[\w\]]*$/i.test(name) && !/^(constructor|withoutStackTrace)$/.test(name);
       if (!isName || (isCommon && object !== Function.prototype) || properties.has(name)) continue;
       properties.set(name, { ...property, enumerable: property.enumerable && holder === object });
     }

@@ -6,6 +6,7 @@ const FORMS = [
   'if (exports.eq == 1) {}',
   'exports.a === 1',
   'exports.a += 1',
+  String.raw`exports['it\'s \x41\u{42}'] = 1`,
   'exports.a ||= 1',
   'module.exports = { a, async d() {}, e }',
   'module.exports = { a, get d() {}, e }',

@@ -5,6 +5,10 @@ const fs = require('node:fs');
 const { createServer, STATUS_CODES } = require('node:http');
 const { gzip } = require('node:zlib');
 
+// Completing the console leaves the program's own function as it is.
+console.debug = function spy(first, second) {};
+console.log(typeof console.table, console.debug.name, console.debug.length);
+
 // Libraries that wrap a module's functions skip its accessors.
 function wrappable(object) {
   const names = Object.getOwnPropertyNames(object);
@@ -20,6 +24,7 @@ console.log(typeof Reflect.getOwnPropertyDescriptor(new Proxy(globalThis, {}), '
 console.log(typeof createServer, typeof STATUS_CODES, typeof process.memoryUsage, typeof Intl.Segmenter);
 console.log(fs.watch.name, fs.watch.length, fs.readFile.length, typeof promisify(gzip));
 console.log(require('node:buffer').Blob === Blob, {} instanceof Blob, Object.keys(Blob.prototype));
+console.log(typeof ReadableStream.prototype[Symbol.asyncIterator], `${require('node:os').endianness}`);
 console.log(globalThis.crypto instanceof Crypto);
 
 class Upload extends Blob {}

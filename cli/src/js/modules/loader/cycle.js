@@ -22,7 +22,7 @@ function watch(exports) {
 }
 
 /**
- * Ends them.
+ * Ends the warnings for the exports of a script that has run.
  * @param {any} exports
  */
 function unwatch(exports) {

@@ -98,13 +98,16 @@ function createOutput(fd) {
 }
 
 /**
- * Returns what the console writes to. It drops what comes after the end, since Node's console ignores errors.
+ * Returns what the console writes to. Node's console ignores errors, which come once the output has been ended.
  * @param {any} output
  */
 const forConsole = (output) => ({
   /** @param {string} text */
   write(text) {
-    if (lightPrototype.isPrototypeOf(output) || !(shut.has(output) || output.writableEnded)) output.write(text);
+    if (lightPrototype.isPrototypeOf(output) || !(shut.has(output) || output.writableEnded)) return output.write(text);
+    return output.write(text, (/** @type {unknown} */ error) => {
+      if (error && output.listenerCount('error') === 0) output.once('error', () => {});
+    });
   },
 });
 
