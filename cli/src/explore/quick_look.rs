@@ -53,7 +53,8 @@ pub(super) fn find_race(explorer: Explorer, program: &dyn Program, limits: &Limi
         };
         let mut keys = [usual, &ended].map(|ended| ended.key(usual.exit));
         if program.computes_with_time() && route.order() == *usual_order {
-            keys = keys.map(|key| key.without_times_on_stderr());
+            // Another time of day is no race.
+            keys = keys.map(|key| key.without_times());
         }
         if keys[0] != keys[1] {
             let difference = Difference::between(usual, &ended, program.source());

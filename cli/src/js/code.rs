@@ -44,6 +44,11 @@ pub struct Position {
 }
 
 impl Code {
+    /// Returns what it was read as.
+    pub fn goal(&self) -> Goal {
+        self.options.goal
+    }
+
     /// Parses and rewrites a text of the user's.
     pub fn read(
         source: Source,

@@ -121,17 +121,17 @@ impl Console {
 pub fn write_through_stream(stream: Stream, text: &str, context: &mut Context) -> JsResult<()> {
     let object = engine::with(|engine| engine.console.streams.borrow()[stream as usize].clone());
     resources::open_output(stream, context)?;
-    resources::follow_console_write(stream, context)?;
-    let Some(object) = object.as_ref().map(Held::get) else {
-        return write(stream, text, context);
-    };
-    let method = object
-        .to_object(context)?
-        .get(js_string!("write"), context)?;
-    if let Some(method) = method.as_callable() {
-        method.call(&object, &[JsString::from(text).into()], context)?;
+    if let Some(object) = object.as_ref().map(Held::get) {
+        let method = object
+            .to_object(context)?
+            .get(js_string!("write"), context)?;
+        if let Some(method) = method.as_callable() {
+            method.call(&object, &[JsString::from(text).into()], context)?;
+        }
+    } else {
+        write(stream, text, context)?;
     }
-    Ok(())
+    resources::follow_console_write(stream, context)
 }
 
 /// Makes `console`, with the methods that need no module.

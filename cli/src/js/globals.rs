@@ -60,6 +60,7 @@ pub fn install(context: &mut Context) -> JsResult<()> {
     regexp_source::install(context);
     polyfills::install(context)?;
     lazy::install(context)?;
+    timing::bulk::install(context)?;
     native::define(&global, js_string!("global"), global.clone(), true);
     native::add_methods(
         &global,

@@ -3,7 +3,9 @@
 use boa_engine::native_function::{NativeFunctionObject, NativeFunctionPointer};
 use boa_engine::object::{FunctionObjectBuilder, NativeObject};
 use boa_engine::property::{PropertyDescriptor, PropertyDescriptorBuilder, PropertyKey};
-use boa_engine::{Context, JsObject, JsResult, JsString, JsValue, NativeFunction, js_string};
+use boa_engine::{
+    Context, JsObject, JsResult, JsString, JsSymbol, JsValue, NativeFunction, js_string,
+};
 
 /// A function's name, its `length`, and its code.
 pub type Method = (&'static str, usize, NativeFunctionPointer);
@@ -154,4 +156,9 @@ pub fn length_of(array: &JsObject, context: &mut Context) -> JsResult<u64> {
 pub fn elements(array: &JsObject, context: &mut Context) -> JsResult<Vec<JsValue>> {
     let indices = 0..length_of(array, context)?;
     indices.map(|index| array.get(index, context)).collect()
+}
+
+/// Makes a symbol with this description.
+pub fn symbol(description: &str) -> JsSymbol {
+    JsSymbol::new(Some(description.into())).expect("a run makes far fewer than 2^64 symbols")
 }

@@ -65,6 +65,7 @@ fn a_built_in_function_takes_time_for_its_data() {
         "JSON.parse(`\"${'x'.repeat(N * 4)}\"`)",
         "JSON.stringify('x'.repeat(N * 20))",
         "Array.from({ length: N / 10 }).sort()",
+        "new Uint8Array(N).filter(Boolean)",
     ] {
         assert_eq!(
             winner(2, &format!("const N = 2e5; {work}")),

@@ -13,14 +13,18 @@ use crate::js::{engine, missing, native};
 #[boa_gc(unsafe_empty_trace)]
 struct Captured(Frame);
 
-/// What `executionAsyncResource` gives outside any resource.
-struct TopLevelResource(JsObject);
+/// What `executionAsyncResource` gives in the main script, and outside any resource.
+struct TopLevelResources {
+    script: JsObject,
+    outside: JsObject,
+}
 
 pub fn make(context: &mut Context) -> JsResult<JsObject> {
     engine::lend(context, || {
         engine::with(|engine| engine.resources.start_tracking())
     })?;
-    context.insert_data(TopLevelResource(native::object(&[], context)));
+    let [script, outside] = [(); 2].map(|()| native::object(&[], context));
+    context.insert_data(TopLevelResources { script, outside });
     Ok(native::object(
         &[
             ("getStore", 2, get_store),
@@ -96,9 +100,15 @@ fn execution_async_resource(
 ) -> JsResult<JsValue> {
     let object = engine::with(|engine| engine.resources.running_object(context));
     let top_level = context
-        .get_data::<TopLevelResource>()
+        .get_data::<TopLevelResources>()
         .expect("`make` has made it");
-    Ok(object.unwrap_or_else(|| top_level.0.clone().into()))
+    let has_id = engine::with(|engine| engine.resources.running().id) != 0.0;
+    let other = if has_id {
+        &top_level.script
+    } else {
+        &top_level.outside
+    };
+    Ok(object.unwrap_or_else(|| other.clone().into()))
 }
 
 fn default_trigger(_: &JsValue, _: &[JsValue], _: &mut Context) -> JsResult<JsValue> {

@@ -1,15 +1,14 @@
-//! `require`, and the `module` object of a script.
+//! `require`.
 
 use std::cell::{Cell, OnceCell};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use boa_engine::object::builtins::JsArray;
 use boa_engine::{
     Context, JsArgs, JsObject, JsResult, JsString, JsValue, NativeFunction, js_string,
 };
 
-use super::{Format, evaluate, graph, link, path_value};
+use super::{Format, evaluate, graph, link, module_object, path_value};
 use crate::js::code::Code;
 use crate::js::held::Held;
 use crate::js::{engine, missing, modules, native};
@@ -27,8 +26,7 @@ pub struct Scripts {
 
 /// Runs the main file as a script.
 pub fn run_main(code: &Arc<Code>, path: &Path, context: &mut Context) -> JsResult<()> {
-    let module = new_module(path, &JsValue::null(), context);
-    native::define(&module, js_string!("id"), js_string!("."), true);
+    let module = module_object::new(path, &JsValue::null(), context);
     engine::with(|engine| _ = engine.loader.scripts.main.set(Held::new(module.clone())));
     cache().set(key_of(path), module.clone(), false, context)?;
     run(code, path, &module, context)?;
@@ -39,7 +37,7 @@ pub fn run_main(code: &Arc<Code>, path: &Path, context: &mut Context) -> JsResul
 
 /// Makes a `require` that finds files as one in the file at `path` would.
 pub fn create_require(path: &Path, context: &mut Context) -> JsObject {
-    let module = new_module(path, &JsValue::undefined(), context);
+    let module = module_object::new(path, &JsValue::undefined(), context);
     new_require(&module, context)
 }
 
@@ -47,6 +45,7 @@ pub fn create_require(path: &Path, context: &mut Context) -> JsObject {
 pub fn load(path: &Path, parent: &JsValue, context: &mut Context) -> JsResult<JsValue> {
     super::check_stack()?;
     if let Some(module) = cache().get(key_of(path), context)?.as_object() {
+        module_object::set_child(parent, &module, true, context)?;
         let exports = module.get(js_string!("exports"), context)?;
         if !module.get(js_string!("loaded"), context)?.to_boolean() {
             engine::with(|engine| engine.loader.scripts.has_cycle.set(true));
@@ -60,18 +59,15 @@ pub fn load(path: &Path, parent: &JsValue, context: &mut Context) -> JsResult<Js
         return Ok(exports);
     }
     // It is in the cache before it runs, so that scripts can require each other.
-    let module = new_module(path, parent, context);
+    let module = module_object::new(path, parent, context);
     cache().set(key_of(path), module.clone(), false, context)?;
+    module_object::set_child(parent, &module, true, context)?;
     if let Err(error) = fill(&module, path, context) {
+        module_object::set_child(parent, &module, false, context)?;
         cache().delete_property_or_throw(key_of(path), context)?;
         return Err(error);
     }
     module.set(js_string!("loaded"), true, false, context)?;
-    if let Some(parent) = parent.as_object()
-        && let Some(children) = parent.get(js_string!("children"), context)?.as_object()
-    {
-        JsArray::from_object(children)?.push(module.clone(), context)?;
-    }
     module.get(js_string!("exports"), context)
 }
 
@@ -131,35 +127,14 @@ fn run(code: &Arc<Code>, path: &Path, module: &JsObject, context: &mut Context) 
         path_value(folder_of(path)),
     ];
     let hooks = super::new_hooks(code, path, context);
+    module_object::begin(module, path, code.goal(), context);
     super::run_body(code, hooks, &exports, &arguments, context)?;
+    module_object::end(module, context);
     if engine::with(|engine| engine.loader.scripts.has_cycle.get()) {
         let exports = module.get(js_string!("exports"), context)?;
         modules::call("loader/cycle", "unwatch", &[exports], context)?;
     }
     Ok(())
-}
-
-fn new_module(path: &Path, parent: &JsValue, context: &mut Context) -> JsObject {
-    let folders = folder_of(path)
-        .ancestors()
-        .filter(|folder| !folder.ends_with("node_modules"));
-    let paths = folders.map(|folder| path_value(&folder.join("node_modules")));
-    let properties = [
-        ("id", path_value(path)),
-        ("path", path_value(folder_of(path))),
-        ("exports", native::object(&[], context).into()),
-        ("filename", path_value(path)),
-        ("loaded", false.into()),
-        ("children", JsArray::from_iter([], context).into()),
-        ("paths", JsArray::from_iter(paths, context).into()),
-    ];
-    let module = native::object(&[], context);
-    for (name, value) in properties {
-        native::define(&module, JsString::from(name), value, true);
-    }
-    native::define(&module, js_string!("parent"), parent.clone(), false);
-    missing::complete(&module, "module", context);
-    module
 }
 
 fn new_require(module: &JsObject, context: &Context) -> JsObject {

@@ -11,6 +11,7 @@ mod format;
 mod function_text;
 mod graph;
 mod link;
+mod module_object;
 mod script_exports;
 mod tokens;
 

@@ -30,20 +30,15 @@ impl Keys {
             return keys.clone();
         }
         let keys = Rc::new(Keys {
-            referenced: symbol("refed"),
-            has_primitive: symbol("kHasPrimitive"),
-            id: symbol("asyncId"),
-            trigger: symbol("triggerId"),
-            frame: symbol("kAsyncContextFrame"),
+            referenced: native::symbol("refed"),
+            has_primitive: native::symbol("kHasPrimitive"),
+            id: native::symbol("asyncId"),
+            trigger: native::symbol("triggerId"),
+            frame: native::symbol("kAsyncContextFrame"),
         });
         context.insert_data(keys.clone());
         keys
     }
-}
-
-/// Makes a symbol with this description.
-pub fn symbol(description: &str) -> JsSymbol {
-    JsSymbol::new(Some(description.into())).expect("a run makes far fewer than 2^64 symbols")
 }
 
 /// Makes the prototype of a class whose objects only the global functions make.

@@ -61,5 +61,5 @@ pub fn registered_symbol(key: &str, context: &mut Context) -> JsResult<JsSymbol>
     let symbol = context.intrinsics().constructors().symbol().constructor();
     let lookup = symbol.get(js_string!("for"), context)?.to_object(context)?;
     let found = lookup.call(&JsValue::undefined(), &[js_string!(key).into()], context)?;
-    Ok(found.as_symbol().unwrap_or_else(|| fields::symbol(key)))
+    Ok(found.as_symbol().unwrap_or_else(|| native::symbol(key)))
 }

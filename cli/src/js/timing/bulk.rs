@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use boa_engine::{JsArgs, JsObject, JsResult, JsValue, js_string};
+use boa_engine::object::builtins::JsTypedArray;
+use boa_engine::{Context, JsArgs, JsObject, JsResult, JsValue, js_string};
 
 use crate::js::{engine, native};
 use crate::program::Step;
@@ -11,6 +12,28 @@ use crate::program::Step;
 const ELEMENTS_PER_STEP: u64 = 2;
 /// What a sort is allowed for each comparison: the call, a test and a `return`.
 const STEPS_PER_COMPARISON: u64 = 3;
+
+/// Has the methods of typed arrays that visit each element charged, as those of arrays are.
+pub fn install(context: &mut Context) -> JsResult<()> {
+    let prototype = context
+        .intrinsics()
+        .constructors()
+        .typed_array()
+        .prototype();
+    for name in ["filter", "forEach", "join", "map", "reduce", "sort"] {
+        let wrapper = move |method: &JsObject,
+                            this: &JsValue,
+                            arguments: &[JsValue],
+                            context: &mut Context| {
+            let result = method.call(this, arguments, context)?;
+            let length = JsTypedArray::from_object(this.to_object(context)?)?.length(context)?;
+            charge(name, length as u64);
+            Ok(result)
+        };
+        native::wrap_method(&prototype, name, wrapper, context)?;
+    }
+    Ok(())
+}
 
 /// Counts the steps of a call of the function `name`, before it has spent any time on them.
 pub fn before(name: &str, this: &JsValue, arguments: &[JsValue]) -> JsResult<()> {
@@ -57,20 +80,30 @@ pub fn spend(steps: u64) -> JsResult<()> {
 
 /// Charges the time that Node takes for a call of the function `name`.
 pub fn after(name: &str, this: &JsValue, arguments: &[JsValue], result: &JsValue) {
-    // The value whose length says how much work it was, and the nanoseconds for each element or character.
-    let (measure, each_ns) = match name {
-        "fill" => (this, 4),
-        "forEach" | "reduce" => (this, 15),
-        "filter" | "map" => (this, 20),
-        "join" => (this, 70),
-        "sort" | "toSorted" => (this, 400),
-        "from" => (result, 50),
-        "split" => (result, 30),
-        "parse" => (arguments.get_or_undefined(0), 7),
-        "stringify" => (result, 2),
+    // The value whose length says how much work it was.
+    let measure = match name {
+        "from" | "split" | "stringify" => result,
+        "parse" => arguments.get_or_undefined(0),
+        _ => this,
+    };
+    charge(name, length_of(measure));
+}
+
+/// Charges for a call of the function `name` on so many elements or characters.
+fn charge(name: &str, length: u64) {
+    let each_ns = match name {
+        "stringify" => 2,
+        "fill" => 4,
+        "parse" => 7,
+        "forEach" | "reduce" => 15,
+        "filter" | "map" => 20,
+        "split" => 30,
+        "from" => 50,
+        "join" => 70,
+        "sort" | "toSorted" => 400,
         _ => return,
     };
-    let cost = Duration::from_nanos(length_of(measure).saturating_mul(each_ns));
+    let cost = Duration::from_nanos(length.saturating_mul(each_ns));
     engine::with(|engine| engine.clock.charge(cost));
 }
 

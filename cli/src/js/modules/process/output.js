@@ -19,6 +19,9 @@ const STREAM_FIELDS = [
 /** @type {WeakSet<object>} The outputs that have been ended, after which the pipe takes nothing. */
 const shut = new WeakSet();
 
+/** The callback that the console gives a replaced `write`. */
+const ignore = () => {};
+
 const brokenPipe = () => Object.assign(new Error('write EPIPE'), { errno: -32, code: 'EPIPE', syscall: 'write' });
 
 /**
@@ -60,7 +63,7 @@ const lightPrototype = Object.create(EventEmitter.prototype);
 /** @type {(this: any, chunk: unknown, ...rest: unknown[]) => boolean} */
 lightPrototype.write = function write(chunk, ...rest) {
   const isLight = lightPrototype.isPrototypeOf(this);
-  if (isLight && typeof chunk === 'string' && rest.every((argument) => argument === undefined)) {
+  if (isLight && typeof chunk === 'string' && rest.every((argument) => argument === undefined || argument === ignore)) {
     print(chunk, this.fd);
     return true;
   }
@@ -104,9 +107,10 @@ function createOutput(fd) {
 const forConsole = (output) => ({
   /** @param {string} text */
   write(text) {
-    if (lightPrototype.isPrototypeOf(output) || !(shut.has(output) || output.writableEnded)) return output.write(text);
+    const isOpen = lightPrototype.isPrototypeOf(output) || !(shut.has(output) || output.writableEnded);
+    if (isOpen) return Object.hasOwn(output, 'write') ? output.write(text, ignore) : output.write(text);
     return output.write(text, (/** @type {unknown} */ error) => {
-      if (error && output.listenerCount('error') === 0) output.once('error', () => {});
+      if (error && output.listenerCount('error') === 0) output.once('error', ignore);
     });
   },
 });

@@ -1,0 +1,2 @@
+exports.siblings = module.parent.children.length;
+require('./shape.js');
