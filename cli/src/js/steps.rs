@@ -10,6 +10,8 @@ pub const TURN_WITHOUT_EXIT: u64 = 4;
 pub const LATE_ENTRY: u64 = 8;
 /// A line of the console that has an object or a format in it.
 pub const FORMATTED_LINE: u64 = 80;
+/// Making the text of an error's `stack`.
+pub const STACK_TEXT: u64 = 200;
 
 /// Returns how many more steps a callback counts as than in a scenario.
 pub fn of_callback(work: Work) -> u64 {

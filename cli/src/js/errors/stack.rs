@@ -16,7 +16,8 @@ use super::{describe, type_error};
 use crate::js::code::{Code, Position};
 use crate::js::promise::Waiter;
 use crate::js::rewrite::RESERVED_PREFIX;
-use crate::js::{engine, loader, missing, native};
+use crate::js::timing::bulk;
+use crate::js::{engine, loader, missing, native, steps};
 use crate::program::Span;
 
 type Class = fn(&StandardConstructors) -> &StandardConstructor;
@@ -235,6 +236,7 @@ fn access(
     if prepare.is_callable() && prepare != originals(context).prepare {
         return Err(refuse_prepare(context));
     }
+    bulk::spend(steps::STACK_TEXT)?;
     // A getter of the name or the message may read `stack` in turn.
     *stack.value.borrow_mut() = Some(JsValue::undefined());
     let text = format(stack, context).map(JsValue::from);

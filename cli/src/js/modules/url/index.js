@@ -35,3 +35,6 @@ function pathToFileURL(path, options) {
 module.exports = { URL, pathToFileURL, fileURLToPath };
 
 defineLazily(module.exports, 'URLSearchParams', () => require('./search_params').URLSearchParams);
+for (const name of /** @type {const} */ (['Url', 'parse', 'format'])) {
+  defineLazily(module.exports, name, () => require('./legacy')[name]);
+}
