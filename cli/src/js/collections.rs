@@ -65,7 +65,7 @@ fn clear_set(
         return boas.call(this, &[], context);
     };
     let mut index = set.full_len();
-    while set.len() > 0 {
+    while !set.is_empty() {
         index -= 1;
         if let Some(value) = set.get_index(index).cloned() {
             set.delete(&value);

@@ -64,7 +64,7 @@ pub fn new(path: &Path, parent: &JsValue, context: &mut Context) -> JsObject {
 
     let keys = keys(context);
     let url = (Format::of(path) == Format::TypeScript).then(|| JsString::from(url_of(path)));
-    let format = (Format::of(path) == Format::Json).then(|| js_string!("json"));
+    let format = (Format::of(path) == Format::Json).then(|| JsString::from("json"));
     native::define(&module, keys.is_main, parent.is_null(), true);
     native::define(&module, keys.is_imported, false, true);
     for (key, text) in [(keys.url, url), (keys.format, format)] {

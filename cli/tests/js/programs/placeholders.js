@@ -14,16 +14,17 @@ function wrappable(object) {
   const names = Object.getOwnPropertyNames(object);
   return names.filter((name) => typeof Object.getOwnPropertyDescriptor(object, name).value === 'function');
 }
-for (const name of ['fs', 'crypto', 'stream', 'os', 'path', 'child_process', 'zlib', 'timers']) {
-  console.log(name, wrappable(require(name)).join(' '));
+// Later releases of Node add names, so only some are listed.
+const SOME = /^(append|ch|cp|create(Hash|Sign)|exec|format|gzip$|inspect|parseArgs|pbkdf2|pipeline|randomBytes|Readable|watch)/;
+for (const name of ['fs', 'crypto', 'stream', 'os', 'child_process', 'zlib', 'util']) {
+  console.log(name, wrappable(require(name)).filter((name) => SOME.test(name)).join(' '));
 }
-console.log(Object.keys(require('node:util')).join(' '));
 console.log(typeof Object.getOwnPropertyDescriptor(fs, 'promises').get);
 console.log(typeof Reflect.getOwnPropertyDescriptor(new Proxy(globalThis, {}), 'AbortController').value);
 
 console.log(typeof createServer, typeof STATUS_CODES, typeof process.memoryUsage, typeof Intl.Segmenter);
 console.log(fs.watch.name, fs.watch.length, fs.readFile.length, typeof promisify(gzip));
-console.log(require('node:buffer').Blob === Blob, {} instanceof Blob, Object.keys(Blob.prototype));
+console.log(require('node:buffer').Blob === Blob, {} instanceof Blob, Object.keys(Blob.prototype).slice(0, 3));
 console.log(typeof ReadableStream.prototype[Symbol.asyncIterator], `${require('node:os').endianness}`);
 console.log(globalThis.crypto instanceof Crypto);
 
