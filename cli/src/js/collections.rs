@@ -40,12 +40,15 @@ fn clear_map(
         return boas.call(this, &[], context);
     };
     // It stops at the oldest entry, since the gaps before that may be many.
-    let mut index = map.full_len();
-    while !map.is_empty() {
-        index -= 1;
-        if let Some(key) = map.get_index(index).map(|(key, _)| key.clone()) {
-            map.remove(&key);
-        }
+    let entries = (0..map.full_len())
+        .rev()
+        .filter_map(|index| map.get_index(index));
+    let keys: Vec<_> = entries
+        .take(map.len())
+        .map(|(key, _)| key.clone())
+        .collect();
+    for key in &keys {
+        map.remove(key);
     }
     Ok(JsValue::undefined())
 }
@@ -64,12 +67,12 @@ fn clear_set(
     else {
         return boas.call(this, &[], context);
     };
-    let mut index = set.full_len();
-    while !set.is_empty() {
-        index -= 1;
-        if let Some(value) = set.get_index(index).cloned() {
-            set.delete(&value);
-        }
+    let entries = (0..set.full_len())
+        .rev()
+        .filter_map(|index| set.get_index(index));
+    let values: Vec<_> = entries.take(set.len()).cloned().collect();
+    for value in &values {
+        set.delete(value);
     }
     Ok(JsValue::undefined())
 }

@@ -46,7 +46,7 @@ function parse(query, separator, equals, options) {
   const mostKeys = typeof options?.maxKeys === 'number' ? options.maxKeys : DEFAULT_MOST_KEYS;
   /** @param {string} text */
   const decode = (text) => (/%[\da-f]{2}/i.test(text) ? unescape(text) : text);
-  for (const field of query.split(`${separator || '&'}`, mostKeys > 0 ? mostKeys : undefined).filter(Boolean)) {
+  for (const field of query.split(`${separator || '&'}`).slice(0, mostKeys > 0 ? mostKeys : Infinity).filter(Boolean)) {
     const [name, ...rest] = field.split(`${equals || '='}`);
     const [key, value] = [name, rest.join(equals || '=')].map((text) => decode(text.replaceAll('+', ' ')));
     if (Array.isArray(result[key])) result[key].push(value);

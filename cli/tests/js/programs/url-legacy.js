@@ -10,6 +10,7 @@ const show = (...values) => console.log(JSON.stringify(values));
 console.log(url.parse('https://user:pass@sub.example.com:8080/p/a/t/h?query=string#hash', true));
 console.log(url.format(new URL('https://example.com?a=1')), querystring.parse('a=1;b:2;c:3', ';', ':', { maxKeys: 2 }));
 console.log(querystring.stringify({ list: [1, 2n, true], none: [], object: {}, nothing: null, 'é é': "*'~!", big: 1e21 }));
+console.log(querystring.parse('a=1&b=2', null, null, { maxKeys: Infinity }));
 for (let round = 0; round < 60; round++) {
   const origin = pick('', '', 'http://a.b', 'https://me:pw@x-y.org:81', 'ws://1.2.3.4');
   const text = origin + pick('', '/', '/a/../b', '/é.html', '/a:b@c') + pick('', `?${query()}`) + pick('', '#', '#a?b#c');
