@@ -31,8 +31,9 @@ function batched(schedule, arrange) {
     (globalThis.queueMicrotask = (callback) => real.queueMicrotask(() => real.queueMicrotask(callback))),
   'immediates-are-timeouts': () => (globalThis.setImmediate = (callback) => real.setTimeout(callback, 0)),
   'no-drain-between-immediates': () => (globalThis.setImmediate = batched(real.setImmediate, (all) => all)),
+  // The other timers start in that phase too. Otherwise one could fire on each side of it, which hides the fault.
   'zero-timeouts-are-immediates': () =>
-    (globalThis.setTimeout = (callback, ms) => (ms ? real.setTimeout(callback, ms) : real.setImmediate(callback))),
+    (globalThis.setTimeout = (callback, ms) => real.setImmediate(ms ? () => real.setTimeout(callback, ms) : callback)),
   'timers-ignore-their-delay': () => (globalThis.setTimeout = (callback) => real.setTimeout(callback, 1)),
   'intervals-count-from-their-end': () =>
     (globalThis.setInterval = (callback, ms) => {
