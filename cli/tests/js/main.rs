@@ -9,6 +9,7 @@ mod nesting;
 mod node_26;
 mod programs;
 mod reruns;
+mod sines;
 mod support;
 mod time;
 mod uncaught;

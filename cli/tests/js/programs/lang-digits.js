@@ -14,7 +14,7 @@ console.log(account, 1 ** NaN, 1 ** undefined, '1.07' ** 25, 2n ** 3n);
 // Every bit of many results goes into a checksum.
 const number = new Float64Array(1);
 const halves = new Int32Array(number.buffer);
-for (const name of 'acosh asinh atanh cbrt cos log log10 log1p log2 sin sinh tanh'.split(' ')) {
+for (const name of 'acosh asinh atanh cbrt log log10 log1p log2 sinh tanh'.split(' ')) {
   let sum = 0;
   for (let step = 1; step < 600; step++) {
     for (const x of [step / 613 - 0.5, step / 97, (step * Math.PI) / 4, step * 7001.3, 1.414212 + step * 1e-9, step * 1e-10, 3 ** step]) {
